@@ -32,7 +32,7 @@ def removed_uses(
     beside: Mapping[NormalizedName, Version],
 ) -> str:
     """A line for each file that uses something removed, with nothing to fall back on."""
-    from srcpatch.repair.python import numpy_names, stdlib_names, syntax
+    from srcpatch.repair.python import library_names, numpy_names, stdlib_names, syntax
     from srcpatch.repair.python.renaming import Renamer, sieve
     from srcpatch.repair.python.script import parse
 
@@ -46,6 +46,7 @@ def removed_uses(
         gone.add("pkg_resources")
     if numpy := beside.get(canonicalize_name("numpy")):
         table |= numpy_names.removed_names(numpy)
+    table |= library_names.removed_names(beside)
     may_need_it = sieve(table, gone)
     lines, in_python_2 = [], []
     for path in paths:

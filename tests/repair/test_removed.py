@@ -59,6 +59,10 @@ WORKING = {
     "unescape": "from html.parser import HTMLParser\nassert HTMLParser().unescape('&lt;') == '<'",
     "mode U": "import os\nassert open(os.devnull, 'rU').read() == ''",
     "flags": "import re\nassert re.match(r'a.(?i)(?s)', 'A\\n') and re.match('a' + 'b(?i)', 'AB')",
+    "random": "import random\nassert random.randint(1e3, 1e3) == 1000\ns = set('a')\n"
+    "assert random.sample(s, 1) == random.sample({'a': 1}.keys(), 1) == ['a']",
+    "asyncio's errors": "from asyncio.futures import CancelledError as E\nassert E().args == ()",
+    "logging's lock": "import logging\nlogging._acquireLock()\nlogging._releaseLock()",
     "json": "import json\nassert json.loads('1', encoding='utf8') == 1",
     "exec": "def f():\n  exec('v = 1')\n  return locals()['v']\nassert f() == 1",
     "f-string": "import time\nassert float(f'é{time.clock()}'[1:]) > 0",
@@ -70,6 +74,16 @@ WORKING = {
 @pytest.mark.parametrize("code", WORKING.values(), ids=WORKING)
 def test_repaired_code_works(tmp_path, code):
     exec(repaired(tmp_path, code), {"__name__": "other"})
+
+
+def test_the_nodes_of_constants_in_python_3_14(tmp_path):
+    code = (
+        "import ast\ndef value(node):\n  if isinstance(node, (ast.Num, ast.Bytes)): return node.n\n"
+        "found = [value(it) for it in (ast.Num(n=2), ast.Str('a'), ast.Constant(True))]"
+    )
+    new = repaired(tmp_path, code, python="3.14")
+    exec(new, names := {})
+    assert names["found"] == [2, None, None] and b"node.value" in new
 
 
 UNTOUCHED = {

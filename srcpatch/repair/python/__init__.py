@@ -23,6 +23,7 @@ _ASYNC = RepairRule("async-as-name", ("syntax-error", "latent-use"), syntax.asyn
 _UNSEEN = RepairRule("2to3-unseen", ("latent-use",), syntax.python_2_unseen)
 _STANDARD_LIBRARY = RepairRule("standard-library", _REMOVED, removed.standard_library)
 _NUMPY = RepairRule("numpy-names", _REMOVED, removed.numpy)
+_LIBRARIES = RepairRule("library-names", _REMOVED, removed.libraries)
 
 RULES: tuple[RepairRule, ...] = (
     _ASYNC,
@@ -39,6 +40,7 @@ RULES: tuple[RepairRule, ...] = (
     RepairRule("outdated-build-pins", (ANY_FAILURE,), dependencies.outdated_build_pins),
     _STANDARD_LIBRARY,
     _NUMPY,
+    _LIBRARIES,
     _PKG_RESOURCES,
     RepairRule("mutable-defaults", ("mutable-default",), syntax.mutable_defaults),
     RepairRule("missing-file", ("missing-file",), missing_files.missing_file),
@@ -67,4 +69,11 @@ RULES: tuple[RepairRule, ...] = (
         for major in (80, 67, 58)
     ),
 )
-SWEEPS: tuple[RepairRule, ...] = (_ASYNC, _UNSEEN, _STANDARD_LIBRARY, _NUMPY, _PKG_RESOURCES)
+SWEEPS: tuple[RepairRule, ...] = (
+    _ASYNC,
+    _UNSEEN,
+    _STANDARD_LIBRARY,
+    _NUMPY,
+    _LIBRARIES,
+    _PKG_RESOURCES,
+)

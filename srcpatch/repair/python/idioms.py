@@ -1,23 +1,13 @@
-"""Methods, arguments and habits that a later Python or NumPy no longer accepts."""
+"""Methods, arguments and habits that a later Python no longer accepts."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
+from srcpatch.repair.python.idiom import Idiom, attributes, calls_of, made_by
 from srcpatch.repair.python.script import Script, argument, called, dotted, text_of
-
-
-@dataclass(frozen=True)
-class Idiom:
-    title: str
-    since: tuple[int, int]  # the Python that refuses it
-    clue: str  # a regular expression that every file with the idiom matches
-    # Edits the script. It is given the names of the package's own functions, which it leaves be.
-    mend: Callable[[Script, frozenset[str]], None]
-
 
 _ASSERTIONS = dict(
     pair.split("=")
@@ -45,39 +35,20 @@ def find_spec(self, fullname, path=None, target=None):
 """
 
 
-def _attributes(script: Script, *names: str) -> Iterator[ast.Attribute]:
-    """Those of objects: what a module or an imported class has under the name is another thing."""
-    for node in script.nodes:
-        if isinstance(node, ast.Attribute) and node.attr in names:
-            head = dotted(node).partition(".")[0]
-            if isinstance(node.ctx, ast.Load) and not any(script.bindings.get(head, ())):
-                yield node
-
-
 def _renamed(names: dict[str, str], needs: str = "") -> Callable[[Script, frozenset[str]], None]:
     def mend(script: Script, own: frozenset[str]) -> None:
         if re.search(needs, script.text):
-            for node in _attributes(script, *names.keys() - own):
+            for node in attributes(script, *names.keys() - own):
                 script.rename_attribute(node, names[node.attr])
 
     return mend
 
 
-def _made_by(script: Script, node: ast.expr, maker: str) -> bool:
-    """Whether the expression is, or was assigned, a call of `maker`."""
-    return called(node) == maker or any(
-        isinstance(each, ast.Assign)
-        and called(each.value) == maker
-        and dotted(node) in filter(None, map(dotted, each.targets))
-        for each in script.nodes
-    )
-
-
 def _array_strings(script: Script, own: frozenset[str]) -> None:
-    for node in _attributes(script, "tostring", "fromstring"):
+    for node in attributes(script, "tostring", "fromstring"):
         call = script.parents[node]
         takes_nothing = isinstance(call, ast.Call) and call.func is node and not call.args
-        if _made_by(script, node.value, "array") or (
+        if made_by(script, node.value, "array") or (
             node.attr == "tostring" and takes_nothing and "tostring" not in own
         ):
             script.rename_attribute(node, node.attr.replace("string", "bytes"))
@@ -103,7 +74,7 @@ def _unescape(script: Script, own: frozenset[str]) -> None:
                     for base in getattr(parent, "bases", ())
                 )
             )
-            if is_inherited or _made_by(script, node.value, "HTMLParser"):
+            if is_inherited or made_by(script, node.value, "HTMLParser"):
                 script.replace(node, f"{script.module('html')}.unescape")
 
 
@@ -115,14 +86,10 @@ def _universal_newlines(script: Script, own: frozenset[str]) -> None:
 
 
 def _dropped_keyword(module: str, functions: str, name: str) -> Callable[..., None]:
-    paths = {f"{module}.{function}" for function in functions.split()}
-
     def mend(script: Script, own: frozenset[str]) -> None:
-        for call in (node for node in script.nodes if isinstance(node, ast.Call)):
-            head, dot, rest = dotted(call.func).partition(".")
-            if paths & {f"{path}{dot}{rest}" for path in script.bindings.get(head, ())}:
-                for keyword in (each for each in call.keywords if each.arg == name):
-                    script.drop_keyword(call, keyword)
+        for call in calls_of(script, module, functions):
+            for keyword in (each for each in call.keywords if each.arg == name):
+                script.drop_keyword(call, keyword)
 
     return mend
 
@@ -239,36 +206,30 @@ def _exec_into_locals(script: Script, own: frozenset[str]) -> None:
                 script.replace(call, "dict(locals(), **_executed)")
 
 
-def _copy_false(script: Script, own: frozenset[str]) -> None:
-    """NumPy 2 refuses to copy for `copy=False`, which used to mean "only if needed"."""
-    for call in script.calls("array"):
-        named = {each.arg: each for each in call.keywords}
-        value = named["copy"].value if "copy" in named else None
-        function = call.func
-        if not isinstance(function, ast.Attribute) or not isinstance(value, ast.Constant):
-            continue
-        if (
-            value.value is None
-            or value.value
-            or "numpy" not in script.bindings.get(dotted(function.value), ())
-        ):
-            continue
-        if named.keys() <= {"copy", "dtype", "order"}:
-            script.rename_attribute(function, "asarray")
-            script.drop_keyword(call, named["copy"])
-        else:
-            numpy = dotted(function.value)
-            script.replace(value, f'(None if {numpy}.__version__ >= "2" else False)')
+def _random_arguments(script: Script, own: frozenset[str]) -> None:
+    """Python 3.11 refuses to sample a set, and 3.12 takes no float for a bound."""
+    for call in calls_of(script, "random", "randint randrange"):
+        for bound in call.args:
+            if any(isinstance(getattr(it, "value", 0), float) for it in ast.walk(bound)):  # noqa: SIM102
+                if called(bound) not in ("int", "round"):
+                    script.wrap(bound, "int(", ")")
+    for call in calls_of(script, "random", "sample"):
+        for population in call.args[:1]:
+            is_set = any(made_by(script, population, it) for it in ("set", "keys", "items"))
+            if is_set or isinstance(population, ast.Set | ast.SetComp):
+                script.wrap(population, "tuple(", ")")
 
 
-def _array_methods(script: Script, own: frozenset[str]) -> None:
-    numpy = next((name for name, paths in script.bindings.items() if paths == {"numpy"}), None)
-    for node in _attributes(script, *{"ptp"} - own) if numpy else ():
-        call = script.parents[node]
-        if isinstance(call, ast.Call) and call.func is node:
-            rest = [script.source(each) for each in call.args]
-            rest += map(script.source, call.keywords)
-            script.replace(call, f"{numpy}.ptp({', '.join([script.source(node.value), *rest])})")
+def _constant_fields(script: Script, own: frozenset[str]) -> None:
+    """Of a node that the file tests for being a number or a text."""
+    tested = {
+        ast.unparse(call.args[0])
+        for call in script.calls("isinstance")
+        if len(call.args) == 2 and re.search(r"ast[._](Num|Str|Bytes)\b", ast.unparse(call.args[1]))
+    }
+    for node in attributes(script, "n", "s"):
+        if ast.unparse(node.value) in tested:
+            script.rename_attribute(node, "value")
 
 
 PYTHON_IDIOMS = (
@@ -299,9 +260,7 @@ PYTHON_IDIOMS = (
     Idiom("TestCase's aliases", (3, 12), "|".join(_ASSERTIONS), _renamed(_ASSERTIONS, "TestCase")),
     Idiom("find_module", (3, 12), "find_module", _legacy_finders),
     Idiom("entry_points() as a dict", (3, 12), r"entry_points\(\)", _entry_points),
+    Idiom("random's loose arguments", (3, 11), r"rand(int|range)\(|sample\(", _random_arguments),
     Idiom("exec into locals()", (3, 13), r"(locals|vars)\(\)", _exec_into_locals),
-)
-NUMPY_2_IDIOMS = (
-    Idiom("array(copy=False)", (3, 0), r"copy ?= ?(False|0)", _copy_false),
-    Idiom("ndarray.ptp", (3, 0), r"\.ptp\(", _array_methods),
+    Idiom("the fields n and s of constants", (3, 14), r"ast[._](Num|Str|Bytes)", _constant_fields),
 )

@@ -17,14 +17,55 @@ def _function(parameters: str, result: str) -> str:
     return f"def STAND_IN({parameters}):\n    import numpy\n    return {result}"
 
 
+def _from(old: str, new: str, names: str) -> dict[str, str]:
+    return {f"{old}.{name}": f"{new}:{name}" for name in names.split()}
+
+
 def _either(new: str, old: str) -> str:
     """For a function whose new name the older NumPy lacks."""
     chosen = f'(getattr(numpy, "{new}", None) or numpy.{old})'
     return _function("*args, **kwargs", f"{chosen}(*args, **kwargs)")
 
 
+_LINALG = """
+    LinAlgError cholesky cond det eig eigh eigvals eigvalsh inv lstsq matrix_power matrix_rank
+    multi_dot norm pinv qr slogdet solve svd tensorinv tensorsolve
+"""
+_ASSERTIONS = """
+    assert_ assert_allclose assert_almost_equal assert_approx_equal assert_array_almost_equal
+    assert_array_equal assert_array_less assert_equal assert_raises assert_warns
+"""
+_DEPRECATE = """
+def STAND_IN(func=None, old_name=None, new_name=None, message=None):
+    import functools, warnings
+    if func is None:
+        return lambda func: STAND_IN(func, old_name, new_name, message)
+
+    @functools.wraps(func)
+    def warning(*args, **kwargs):
+        text = "%s is deprecated. %s" % (old_name or func.__name__, message or new_name or "")
+        warnings.warn(text, DeprecationWarning, stacklevel=2)
+        return func(*args, **kwargs)
+
+    return warning
+"""
+# A package made its own `test` function of this, with nose, which no longer runs.
+_TESTER = """
+class STAND_IN(object):
+    def __init__(self, *args, **kwargs):
+        import sys
+        self.package = sys._getframe(1).f_globals["__name__"]
+
+    def test(self, *args, **kwargs):
+        import pytest
+        return pytest.main(["--pyargs", self.package]) == 0
+
+    bench = test
+"""
+
 REMOVED: dict[str, dict[str, str]] = {
     "1.18": {"rank": "numpy:ndim"},
+    "1.22": dict.fromkeys(("ndfromtxt", "lib.npyio.ndfromtxt"), "numpy:genfromtxt"),
     "1.23": {
         "asscalar": _function("a", "a.item()"),
         "alen": _function("a", "len(numpy.atleast_1d(a))"),
@@ -36,6 +77,13 @@ REMOVED: dict[str, dict[str, str]] = {
         "unicode": "builtins:str",
         "typeDict": "numpy:sctypeDict",
         "warnings": "import warnings as STAND_IN",
+    },
+    "1.25": {
+        **_from("testing.utils", "numpy.testing", _ASSERTIONS),
+        **_from("dual", "numpy.linalg", _LINALG),
+        **_from("dual", "numpy.fft", "fft ifft fftn ifftn fft2 ifft2"),
+        "dual.i0": "numpy:i0",
+        "testing.Tester": _TESTER,
     },
     "2.0": {
         **_same_module(
@@ -108,16 +156,65 @@ STAND_IN = STAND_IN_table()
         "format_parser": "numpy.rec:format_parser",
         "compare_chararrays": "numpy.char:compare_chararrays",
         "add_newdoc": "numpy.lib:add_newdoc",
+        "add_docstring": "numpy.lib:add_docstring",
+        "ctypeslib.ctypes_load_library": "numpy.ctypeslib:load_library",
+        "disp": "builtins:print",
+        "MAXDIMS": "STAND_IN = 32",
+        **dict.fromkeys(("deprecate", "lib.deprecate", "lib.utils.deprecate"), _DEPRECATE),
+        "fastCopyAndTranspose": _function("a", "numpy.asarray(a).T.copy()"),
+        "issctype": _function(
+            "rep",
+            "isinstance(rep, (type, numpy.dtype)) and numpy.dtype(rep).kind != 'O'",
+        ),
+        "nbytes": """
+class STAND_IN_Table(object):
+    def __getitem__(self, dtype):
+        import numpy
+        return numpy.dtype(dtype).itemsize
+
+
+STAND_IN = STAND_IN_Table()
+""",
+        "recfromtxt": _function(
+            "fname, dtype=None, **options",
+            "numpy.genfromtxt(fname, dtype, **options).view(numpy.recarray)",
+        ),
+        "recfromcsv": _function(
+            "fname, dtype=None, delimiter=',', names=True, case_sensitive='lower', **options",
+            "numpy.genfromtxt(\n        fname, dtype, delimiter=delimiter, names=names,"
+            " case_sensitive=case_sensitive, **options\n    ).view(numpy.recarray)",
+        ),
+        "core.umath_tests.inner1d": _function("a, b", 'numpy.einsum("...i,...i->...", a, b)'),
+        "core.umath_tests.matrix_multiply": "numpy:matmul",
+        "lib.utils.byte_bounds": "numpy.lib.array_utils:byte_bounds",
+        "lib.utils.safe_eval": "ast:literal_eval",
         "lib.pad": "numpy:pad",
         "lib.arraypad.pad": "numpy:pad",
     },
+    "2.3": {
+        "compat.basestring": "builtins:str",
+        "compat.unicode": "builtins:str",
+        "compat.long": "builtins:int",
+        "compat.integer_types": "STAND_IN = (int,)",
+        "compat.os_fspath": "os:fspath",
+        "compat.os_PathLike": "os:PathLike",
+        "compat.Path": "pathlib:Path",
+        "compat.pickle": "import pickle as STAND_IN",
+        "compat.asbytes": _function("s", 's if isinstance(s, bytes) else str(s).encode("latin1")'),
+        **dict.fromkeys(
+            ("compat.asstr", "compat.asunicode"),
+            _function("s", 's.decode("latin1") if isinstance(s, bytes) else str(s)'),
+        ),
+    },
     "2.4": {
+        **_from("linalg.linalg", "numpy.linalg", _LINALG),
+        **_from("fft.helper", "numpy.fft", "fftfreq fftshift ifftshift rfftfreq"),
         "trapz": _either("trapezoid", "trapz"),
         "in1d": _function(
             "ar1, ar2, *args, **kwargs", "numpy.isin(ar1, ar2, *args, **kwargs).ravel()"
         ),
     },
-    "2.5": {"row_stack": "numpy:vstack"},
+    "2.5": {"row_stack": "numpy:vstack", "chararray": "numpy.char:chararray"},
 }
 
 # NumPy 2 made these modules private; their functions are all at the top level too.
@@ -133,19 +230,23 @@ _PRIVATE_MODULES = {
     "polynomial": "poly poly1d polyder polyfit polyint polyval roots",
     "nanfunctions": "nanmax nanmean nanmedian nanmin nanstd nansum",
     "histograms": "histogram histogram_bin_edges histogramdd",
+    "npyio": "fromregex genfromtxt load loadtxt packbits save savetxt savez savez_compressed",
+    "stride_tricks": "broadcast_arrays broadcast_shapes broadcast_to",
+    "ufunclike": "fix isneginf isposinf",
+    "utils": "get_include info",
 }
+# numpy.core still answers, but without the names that the top level lost.
+for _names in REMOVED.values():
+    _names |= {
+        f"core.{module}{old}": new
+        for old, new in _names.items()
+        for module in ("", "numeric.", "fromnumeric.", "numerictypes.")
+        if "." not in old
+    }
 REMOVED["2.0"] |= {
     f"lib.{module}.{name}": f"numpy:{name}"
     for module, names in _PRIVATE_MODULES.items()
     for name in names.split()
-}
-
-# The plain renamings, for code that is not Python: "float" for a builtin, "numpy.float64".
-ALIASES = {
-    old: new.replace("builtins:", "").replace(":", ".")
-    for names in REMOVED.values()
-    for old, new in names.items()
-    if new.startswith(("numpy:", "builtins:")) and "." not in old
 }
 
 
@@ -159,5 +260,6 @@ def removed_names(numpy: Version | None) -> dict[str, str]:
         if numpy or not new.startswith("numpy.")
     }
     if numpy and numpy >= Version("2"):  # back, as NumPy's own scalar types
-        del table["numpy.bool"], table["numpy.long"]
+        for module in ("numpy", "numpy.core", "numpy.core.numeric", "numpy.core.numerictypes"):
+            del table[f"{module}.bool"], table[f"{module}.long"]
     return table

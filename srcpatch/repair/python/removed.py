@@ -1,4 +1,4 @@
-"""Rules for what Python and NumPy have removed. Each mends its whole kind, in every file."""
+"""Rules for what Python and its libraries have removed. Each mends its kind in every file."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from srcpatch.model.finding import Finding
 from srcpatch.model.sets import ALWAYS, BuildSettings, Condition, MetadataEdits
-from srcpatch.repair.python import layout, numpy_names, stdlib_names
+from srcpatch.repair.python import layout, library_names, numpy_names, stdlib_names
 from srcpatch.repair.python.declared import requires
-from srcpatch.repair.python.idioms import NUMPY_2_IDIOMS, PYTHON_IDIOMS, Idiom
+from srcpatch.repair.python.idiom import Idiom
+from srcpatch.repair.python.idioms import PYTHON_IDIOMS
+from srcpatch.repair.python.numpy_idioms import NUMPY_IDIOMS
 from srcpatch.repair.python.renaming import Renamer, Replacements, sieve
 from srcpatch.repair.python.script import Script, parse
 from srcpatch.repair.rule import Fix
@@ -23,6 +24,8 @@ from srcpatch.repair.workbench import Workbench
 # These point at no failed file.
 SWEEP_KINDS = ("sweep", "latent-use")
 
+# The later idioms are mended with keywords that an older NumPy lacks.
+_MENDS_FOR_ANY_NUMPY = (2, 3)
 _DEFINED = re.compile(rb"\bdef\s+(\w+)")
 
 
@@ -66,11 +69,22 @@ def numpy(bench: Workbench, finding: Finding) -> Fix | None:
     seen = [bench.runs_with("numpy"), bench.built_with("numpy") if failed else None]
     version = max(filter(None, seen), default=None)
     mended = rename(bench, numpy_names.removed_names(version), failed, ())
-    if version is None or version >= Version("2"):
-        _mend_idioms(bench, NUMPY_2_IDIOMS, failed, mended)
+    release = version.release if version else _MENDS_FOR_ANY_NUMPY
+    _mend_idioms(bench, [each for each in NUMPY_IDIOMS if each.since <= release], failed, mended)
     if not mended.files:
         return None
     return Fix(f"For today's NumPy, replace {layout.listed(mended.names)}", files=mended.files)
+
+
+def libraries(bench: Workbench, finding: Finding) -> Fix | None:
+    failed = _failed_files(bench, finding)
+    if failed is None:
+        return None
+    table = library_names.removed_names({**bench.build_versions, **bench.run_versions})
+    mended = rename(bench, table, failed, ()) if table else Mended()
+    if not mended.files:
+        return None
+    return Fix(f"Replace the removed {layout.listed(mended.names)}", files=mended.files)
 
 
 def rename(

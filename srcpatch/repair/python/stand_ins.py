@@ -226,6 +226,21 @@ def STAND_IN(name, file, filename, details):
     return sys.modules[name]
 """
 
+CONSTANT_NODE = """
+class STAND_IN_Test(type):
+    def __instancecheck__(cls, node):
+        import ast
+        return isinstance(node, ast.Constant) and type(node.value) in (KINDS)
+
+    def __call__(cls, *args, **fields):
+        import ast
+        named = [fields.pop(name) for name in ("n", "s", "value") if name in fields]
+        return ast.Constant((list(args) + named + [Ellipsis])[0], **fields)
+
+
+STAND_IN = STAND_IN_Test("STAND_IN", (), {})
+"""
+
 _WITH_LOADER = """
 def STAND_IN(source, prefix="test"):
     import unittest

@@ -17,6 +17,10 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
         "re._pattern_type": "typing:Pattern",
         "os.errno": "import errno as STAND_IN",
         "asyncio.async_": "asyncio:ensure_future",
+        "asyncio.tasks.async_": "asyncio:ensure_future",
+        "abc.WeakSet": "weakref:WeakSet",
+        "os.stat_float_times": "def STAND_IN(*args):\n    return True",
+        "typing._ForwardRef": "typing:ForwardRef",
     },
     (3, 8): {
         "time.clock": "time:perf_counter",
@@ -26,13 +30,27 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
         "platform.dist": code.LINUX_DISTRIBUTION,
         "platform.linux_distribution": code.LINUX_DISTRIBUTION,
         "platform.popen": "os:popen",
+        "tarfile.filemode": "stat:filemode",
+        **{
+            f"asyncio.futures.{it}Error": f"asyncio:{it}Error"
+            for it in ("Cancelled", "InvalidState", "Timeout")
+        },
+        **{
+            f"asyncio.streams.{it}Error": f"asyncio:{it}Error"
+            for it in ("IncompleteRead", "LimitOverrun")
+        },
     },
     (3, 9): {
         "base64.encodestring": "base64:encodebytes",
         "base64.decodestring": "base64:decodebytes",
         "fractions.gcd": code.GCD,
-        "asyncio.Task.current_task": "asyncio:current_task",
-        "asyncio.Task.all_tasks": "asyncio:all_tasks",
+        **{
+            f"{module}.Task.{it}": f"asyncio:{it}"
+            for module in ("asyncio", "asyncio.tasks")
+            for it in ("current_task", "all_tasks")
+        },
+        "sys.callstats": 'def STAND_IN():\n    """It gave None since 3.7."""',
+        "plistlib.Dict": "builtins:dict",
         "sys.getcheckinterval": "def STAND_IN():\n    return 100",
         "sys.setcheckinterval": 'def STAND_IN(interval):\n    """It had no effect since 3.2."""',
         "plistlib.readPlist": code.READ_PLIST,
@@ -53,6 +71,8 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
     (3, 11): {
         "inspect.getargspec": code.GETARGSPEC,
         "inspect.ArgSpec": code.ARGSPEC,
+        "inspect.Signature.from_builtin": "inspect:signature",
+        "inspect.Signature.from_function": "inspect:signature",
         "inspect.formatargspec": code.FORMATARGSPEC,
         "asyncio.coroutine": code.COROUTINE,
         "asyncio.coroutines.coroutine": code.COROUTINE,
@@ -103,6 +123,10 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
     (3, 13): {
         "pipes.quote": "shlex:quote",
         "locale.resetlocale": code.RESET_LOCALE,
+        **{
+            f"logging._{it}Lock": f"def STAND_IN():\n    import logging\n    logging._lock.{it}()"
+            for it in ("acquire", "release")
+        },
         "unittest.makeSuite": code.MAKE_SUITE,
         "unittest.getTestCaseNames": code.GET_TEST_CASE_NAMES,
         "unittest.findTestCases": code.FIND_TEST_CASES,
@@ -113,6 +137,18 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
     (3, 14): {
         "pkgutil.find_loader": code.FIND_LOADER,
         "pkgutil.get_loader": code.FIND_LOADER,
+        "sqlite3.version": 'STAND_IN = "2.6.0"',
+        "sqlite3.version_info": "STAND_IN = (2, 6, 0)",
+        **{
+            f"ast.{name}": code.CONSTANT_NODE.replace("KINDS", kinds)
+            for name, kinds in {
+                "Num": "int, float, complex",
+                "Str": "str,",
+                "Bytes": "bytes,",
+                "NameConstant": "bool, type(None)",
+                "Ellipsis": "type(Ellipsis),",
+            }.items()
+        },
         "importlib.abc.Traversable": "importlib.resources.abc:Traversable",
         "importlib.abc.TraversableResources": "importlib.resources.abc:TraversableResources",
         "importlib.abc.ResourceReader": "importlib.resources.abc:ResourceReader",
