@@ -1,6 +1,7 @@
 """Run the steps of a check, and journal each so that a crash can be pinned on one.
 
-Usage: check.py STEPS.json JOURNAL. A step is {"module": NAME, "after": [NAME]} or {"code": TEXT}.
+Usage: check.py STEPS.json JOURNAL. A step is {"module": NAME, "after": [NAME]} or {"code": TEXT},
+with perhaps the "file" that a traceback is to name.
 """
 
 import sys
@@ -40,14 +41,15 @@ def as_native(text):
     return text if isinstance(text, str) else text.encode("utf-8")
 
 
-def execute(code):
-    # type: (str) -> None
-    code = as_native(code)
-    linecache.cache["<check>"] = (len(code), None, code.splitlines(True), "<check>")
+def execute(code, name):
+    # type: (str, str) -> None
+    code, name = as_native(code), as_native(name)
+    linecache.cache[name] = (len(code), None, code.splitlines(True), name)
     # As in a script, so that pickle finds what the check defines.
     module = type(sys)("__main__")
-    sys.modules["srcpatch_check"], sys.modules["__main__"] = sys.modules["__main__"], module
-    exec(compile(code, "<check>", "exec"), module.__dict__)
+    sys.modules.setdefault("srcpatch_check", sys.modules["__main__"])
+    sys.modules["__main__"] = module
+    exec(compile(code, name, "exec"), module.__dict__)
 
 
 def missing_module(error):
@@ -101,7 +103,7 @@ def main():
                     for module in step["after"] + [name]:
                         load(module)
                 else:
-                    execute(step["code"])
+                    execute(step["code"], step.get("file", "<check>"))
             except BaseException:
                 result = describe_failure()
                 failed.append(name)
@@ -114,7 +116,7 @@ def main():
             stream.flush()
         except Exception:
             pass
-    if "module" in steps[0]:
+    if "module" in steps[0] or "file" in steps[0]:
         # Threads that an import started must not keep us waiting.
         os._exit(0)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import NormalizedName
 
-from srcpatch import __version__
 from srcpatch.errors import CheckError
 from srcpatch.model.plan import Artifact, CheckResult
 from srcpatch.model.request import Package, Solution, WheelFile
@@ -17,9 +16,6 @@ from srcpatch.pipeline.budget import side_by_side
 from srcpatch.pipeline.session import Session
 from srcpatch.resolve.graph import follow, installed_package
 from srcpatch.store import digest
-from srcpatch.wheels.contents import dist_info, open_wheel
-
-LATENT = "removed names"
 
 _SHOWN_LINES = 25
 
@@ -76,37 +72,6 @@ def check_package(
     if not changed and not failures(results):
         store.remember("checks", key, [])
     return results, log
-
-
-def latent_faults(
-    session: Session, package: Package, packages: Mapping[NormalizedName, Package]
-) -> tuple[CheckResult, ...]:
-    """What an old package's import does not show: one failed result, or none."""
-    from srcpatch.repair import latent
-
-    target, artifact = session.target, package.artifact
-    installed = target.packages.get(package.name)
-    python = target.version.major, target.version.minor
-    beside = {name: each.version for name, each in target.packages.items()}
-    beside |= {name: each.version for name, each in packages.items()}
-    key = digest(__version__, artifact and artifact.sha256, package.name, python, beside)
-    if (text := session.store.recall("latent", key)) is None:
-        text = ""
-        if artifact and not artifact.plan.is_patched:
-            with open_wheel(artifact.path) as wheel:
-                if latent.is_old(wheel.read(f"{dist_info(artifact.path, wheel)}/METADATA"), python):
-                    text = latent.removed_uses(wheel.namelist(), wheel.read, python, beside)
-        elif not artifact and installed:
-            from srcpatch.verify.overlay import installed_files
-
-            def read(name: str) -> bytes:
-                path = installed.metadata_path.parent / name
-                return path.read_bytes() if path.is_file() else b""
-
-            if latent.is_old(read(f"{installed.metadata_path.name}/METADATA"), python):
-                text = latent.removed_uses(installed_files(installed), read, python, beside)
-        session.store.remember("latent", key, text)
-    return (CheckResult(LATENT, "failed", text),) if text else ()
 
 
 def check_artifact(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from packaging.specifiers import SpecifierSet
@@ -16,7 +16,7 @@ from srcpatch.model.plan import Artifact, CheckResult
 from srcpatch.model.request import Package, Solution
 from srcpatch.model.source import Source
 from srcpatch.model.target import Installed
-from srcpatch.pipeline.checking import LATENT, check_package, failures, fetch_wheels
+from srcpatch.pipeline.checking import check_package, failures, fetch_wheels
 from srcpatch.pipeline.repairing import Change, Failure, Search, Suspect
 from srcpatch.pipeline.session import Session
 from srcpatch.pipeline.solving import Solver
@@ -45,7 +45,8 @@ class Mender:
         self._name = name
         self._kept = session.target.packages if kept is None else kept
         self._restore: list[Change] = []
-        self._is_latent = False
+        # For a fault that the check does not show: what remains of it in a solution.
+        self._latent: Callable[[Solution], list[CheckResult]] | None = None
         self._passed: set[str] = set()
         # The first changes that made the main module work, though some other one still fails.
         self._partly: tuple[Sequence[Change], Mended] | None = None
@@ -73,6 +74,15 @@ class Mender:
                 replaces_wheel = before is not None and was is None
                 producer.remember(package.artifact.plan, replaces_wheel=replaces_wheel)
         return mended
+
+    def mend_latent(
+        self,
+        solution: Solution,
+        fault: CheckResult,
+        faults_in: Callable[[Solution], list[CheckResult]],
+    ) -> Mended | None:
+        self._latent = lambda later: [it for it in faults_in(later) if it.name == fault.name]
+        return self.mend(solution, [fault])
 
     def without_repairs(self, solution: Solution) -> Mended | None:
         """Go back to the wheel that pip would have made, if the source builds as it is."""
@@ -108,9 +118,10 @@ class Mender:
                     )
         results, _ = check_package(self._session, solution.packages[self._name], solution.packages)
         if not (failed := {result.name for result in failures(results)}):
-            return solver, solution
+            remaining = self._latent(solution) if self._latent else []
+            return self._failure(solution, remaining) if remaining else (solver, solution)
         is_better = results[0].name not in failed | self._passed and not failed & self._passed
-        if is_better and not self._partly and not self._is_latent:
+        if is_better and not self._partly and not self._latent:
             self._partly = changes, (solver, solution)
         return self._failure(solution, results)
 
@@ -124,9 +135,7 @@ class Mender:
             producer.adopt(change.source, change.repairs)
 
     def _failure(self, solution: Solution, results: Sequence[CheckResult]) -> Failure:
-        first = failures(tuple(results))[0]
-        text = first.detail
-        self._is_latent |= first.name == LATENT
+        text = failures(tuple(results))[0].detail
         versions = {name: package.version for name, package in solution.packages.items()}
         return Failure("check", text, lambda: self._suspects(solution, text), versions)
 
@@ -151,7 +160,7 @@ class Mender:
         release = SpecifierSet(f"=={package.version.public}")
         is_binary_only = bool({package.name, ":all:"} & set(session.settings.index.only_binary))
         # A build from source is too much to pay for a fault that nobody has met.
-        is_binary_only = is_binary_only or self._is_latent
+        is_binary_only = is_binary_only or self._latent is not None
         for source_only in (True,) if package.artifact else (False, True):
             with suppress(InputError, NetworkError, BuildError):
                 file = session.fetcher.best(package.name, release, source_only=source_only)

@@ -151,7 +151,14 @@ class Producer:
     def tools(self) -> Tools:
         from srcpatch.pipeline.repairing import Tools
 
-        return Tools(self._settings, self._planner, self._environments, self._store, self._reporter)
+        return Tools(
+            self._settings,
+            self._planner,
+            self._index,
+            self._environments,
+            self._store,
+            self._reporter,
+        )
 
     def try_change(self, change: Change) -> Artifact | Failure:
         from srcpatch.pipeline.repairing import build_failure

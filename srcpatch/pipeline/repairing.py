@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,7 +17,7 @@ from srcpatch import process
 from srcpatch.credentials import without_secrets
 from srcpatch.diagnose.explain import with_explanation
 from srcpatch.environments.build import Environments
-from srcpatch.errors import SrcpatchError
+from srcpatch.errors import NetworkError, SrcpatchError
 from srcpatch.events import Reporter
 from srcpatch.model.finding import Finding
 from srcpatch.model.plan import Artifact, Plan
@@ -31,11 +32,13 @@ from srcpatch.repair.candidates import Proposal, as_patch_set, proposals, sweep
 from srcpatch.repair.memory import repairs_in
 from srcpatch.repair.registry import SWEEPS
 from srcpatch.repair.workbench import Stage, Workbench
+from srcpatch.sources.index import Index
 from srcpatch.store import Store
 
 Result = TypeVar("Result")
 
 MOST_ATTEMPTS = 16
+_LATER_RELEASES = 2
 _TOOL_SECONDS = 1800.0
 
 
@@ -74,6 +77,7 @@ def build_failure(plan: Plan, error: SrcpatchError) -> Failure:
 class Tools:
     settings: Settings
     planner: Planner
+    index: Index
     environments: Environments
     store: Store
     reporter: Reporter
@@ -191,7 +195,24 @@ class Search(Generic[Result]):
             ),
             run_versions={**installed, **failure.run_versions},
             wheel=artifact.path if artifact else None,
+            as_released=partial(self._unpacked, plan.source, scratch),
+            later_releases=partial(self._later_releases, plan.source, scratch),
         )
+
+    def _unpacked(self, source: Source, scratch: Path) -> Path:
+        folder = scratch / f"release-{source.digest[:16]}"
+        if not folder.exists():
+            self._tools.planner.lay_out(source, (), folder)
+        return folder
+
+    def _later_releases(self, source: Source, scratch: Path) -> Iterator[tuple[Version, Path]]:
+        if source.kind != "index" or not source.name or not source.version:
+            return
+        index = self._tools.index
+        with suppress(NetworkError):
+            sdists = {it.version: it for it in index.all_files(source.name) if not it.is_wheel}
+            for version in sorted(it for it in sdists if it > source.version)[:_LATER_RELEASES]:
+                yield version, self._unpacked(index.source(sdists[version]), scratch)
 
     def _run_tool(
         self, requirements: Sequence[str], arguments: Sequence[str], cwd: Path

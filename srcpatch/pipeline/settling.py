@@ -14,8 +14,8 @@ from srcpatch.pipeline.checking import (
     check_package,
     check_solution,
     failures,
-    latent_faults,
 )
+from srcpatch.pipeline.foreseeing import latent_faults, mend_latent
 from srcpatch.pipeline.session import Session
 from srcpatch.pipeline.solving import Solver
 from srcpatch.repair.memory import repairs_in
@@ -40,7 +40,7 @@ def settle(session: Session, solver: Solver, *, tolerant: bool) -> Solution:
             if mended := mended or mender.without_repairs(solution):
                 solver, solution = mended[0], check_solution(session, mended[1])
     if session.settings.repair and session.settings.verify:
-        solution = _mend_latent(session, solver, solution, solution.named.keys() - errors.keys())
+        solution = _mend_latent(session, solver, solution, solution.named)
     for package in _failing(solution):
         _tolerate(session, solution, package, errors.get(package.name), tolerant=tolerant)
     _save(session, solution)
@@ -72,12 +72,15 @@ def settle_installed(
         known = current.packages if current else {n: _as_installed(p) for n, p in before.items()}
         results, log = check_package(later, package, known)
         failed = failures(results)
-        if not failed and not (results := latent_faults(later, package, known)):
+        if not failed and not latent_faults(later, package, known):
             continue
         from srcpatch.pipeline.mending import Mender
 
         current = current or solver.solve()
-        if mended := Mender(later, solver, name, kept).mend(current, results):
+        mended = Mender(later, solver, name, kept).mend(current, results) if failed else None
+        if mended or not failed:
+            mended = mend_latent(later, *(mended or (solver, current)), name, kept) or mended
+        if mended:
             (solver, current), is_repaired = mended, True
         elif failed:
             reason = failed[0].detail.strip().rpartition("\n")[2]
@@ -97,15 +100,9 @@ def _mend_latent(
 ) -> Solution:
     for name in sorted(names):
         package = solution.packages.get(name)
-        if (
-            package
-            and package.artifact
-            and (found := latent_faults(session, package, solution.packages))
-        ):
-            from srcpatch.pipeline.mending import Mender
-
-            if mended := Mender(session, solver, name).mend(solution, found):
-                solver, solution = mended[0], check_solution(session, mended[1])
+        is_built = package and package.artifact and not failures(package.artifact.checks)
+        if is_built and (mended := mend_latent(session, solver, solution, name)):
+            solver, solution = mended[0], check_solution(session, mended[1])
     return solution
 
 

@@ -10,6 +10,9 @@ from packaging.version import Version
 
 _CLAIMED = re.compile(rb"(?m)^Classifier: Programming Language :: Python :: (\d)\.(\d+)")
 _OLDEST = re.compile(rb"(?m)^Requires-Python:.*[>~]=? ?3\.(\d+)")
+_REQUIRES = re.compile(rb"(?m)^Requires: ([A-Za-z][\w.-]*)")
+# setuptools wrote these until the start of 2025, and most other backends until 2024.
+_OLD_FORMAT = re.compile(rb"Metadata-Version: (1\.\d|2\.[01])\b")
 _RECENT_MINOR = 8
 _NOT_FOR_USE = re.compile(
     r"(?i)(^|/)(\w*tests?\w*|conftest|examples?|docs?|setup\w*|_?vendor\w*)[/.]"
@@ -18,11 +21,21 @@ _PKG_RESOURCES_UNTIL = Version("82")
 
 
 def is_old(metadata: bytes, python: tuple[int, int]) -> bool:
-    """Whether a release gives no sign of having been tried on this Python, or near it."""
+    """Whether a release is years old, or gives no sign of having been tried on this Python."""
     claimed = [(int(major), int(minor)) for major, minor in _CLAIMED.findall(metadata)]
     oldest = _OLDEST.search(metadata)
     is_recent = bool(oldest and int(oldest[1]) >= _RECENT_MINOR)
-    return python >= (3, 7) and not is_recent and max(claimed, default=(0, 0)) < python
+    is_untried = not is_recent and max(claimed, default=(0, 0)) < python
+    return python >= (3, 7) and (is_untried or bool(_OLD_FORMAT.match(metadata)))
+
+
+def is_for_use(path: str) -> bool:
+    return path.endswith(".py") and not _NOT_FOR_USE.search(path)
+
+
+def named_by_authors(metadata: bytes) -> set[NormalizedName]:
+    """In `requires=`, which no installer reads, and which was mistaken for `install_requires=`."""
+    return {canonicalize_name(name.decode()) for name in _REQUIRES.findall(metadata)}
 
 
 def removed_uses(
@@ -50,7 +63,7 @@ def removed_uses(
     may_need_it = sieve(table, gone)
     lines, in_python_2 = [], []
     for path in paths:
-        if not path.endswith(".py") or _NOT_FOR_USE.search(path):
+        if not is_for_use(path):
             continue
         if syntax.has_python_2_syntax(data := read(path)):
             in_python_2.append(f"{path} uses what has been removed: Python 2's syntax")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from packaging.utils import NormalizedName, canonicalize_name
 from packaging.version import Version
 
+from srcpatch import __version__
 from srcpatch.errors import InputError
 from srcpatch.model.plan import Plan
 from srcpatch.model.sets import PatchSet
@@ -87,7 +88,8 @@ class Memory:
     def _key(self, what: object, sets: Sequence[PatchSet]) -> str:
         target = self._target
         machine = [target.abi, target.platform, target.libc]
-        return digest(_FORMAT, what, machine, [_content(each) for each in sets])
+        # A later srcpatch may have a better rule.
+        return digest(_FORMAT, __version__, what, machine, [_content(each) for each in sets])
 
 
 def repairs_in(plan: Plan) -> tuple[PatchSet, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +40,9 @@ class Workbench:
     # What the package will be installed beside: at the check stage, with its dependencies.
     run_versions: Mapping[NormalizedName, Version] = field(default_factory=dict)
     wheel: Path | None = None  # except at the build stage
+    # These two unpack sources when they are called: this one's, and the next few sdists.
+    as_released: Callable[[], Path] = Path
+    later_releases: Callable[[], Iterable[tuple[Version, Path]]] = tuple
 
     @property
     def target(self) -> Target:

@@ -83,6 +83,27 @@ def check_installed(
         return tuple(_import_all(modules, sandbox, excuses))
 
 
+def try_statements(
+    statements: Sequence[tuple[str, str, int]],
+    wheels: Sequence[Path],
+    target: Target,
+    store: Store,
+    log: Path,
+) -> dict[str, str]:
+    """The traceback of each that fails, as if it stood in its file at its line."""
+    with store.scratch() as scratch:
+        overlay = stage(wheels[0], wheels[1:], target, scratch / "prefix") if wheels else None
+        sandbox = Sandbox(scratch, target, overlay, {}, log, lambda line: None)
+        steps = [
+            {"code": "\n" * (line - 1) + text, "file": f"/site-packages/{path}"}
+            for text, path, line in statements
+        ]
+        attempts = sandbox.run(steps, IMPORT_SECONDS)
+    return {
+        text: it.detail for (text, _, _), it in zip(statements, attempts, strict=False) if it.detail
+    }
+
+
 def _requirements(installed: Installed) -> tuple[Requirement, ...]:
     path = installed.metadata_path / "METADATA"
     try:

@@ -117,3 +117,23 @@ def test_a_wheel_whose_requirements_pip_refuses(project):
     project.wheel("helper", "1.0")
     project.run("install", "demo")
     assert project.evaluate("helper") == project.evaluate("demo") == "1"
+
+
+def test_what_only_an_inner_module_imports_is_repaired_without_running_it(project, tmp_path):
+    mark = tmp_path / "ran"
+    inner = f"import six\nfrom helper.deep import VALUE\nopen({str(mark)!r}, 'w')\n"
+    files = {"demo/__init__.py": "", "demo/inner.py": inner, "demo/plugin.py": "import django\n"}
+    project.sdist("demo", "1.0", files, requires=["helper"])
+    project.wheel("helper", "1.0", {"helper/__init__.py": "", "helper/deep.py": OLD})
+    project.wheel("six", "1.0")
+    project.run("install", "demo")
+    assert not mark.exists() and "django" not in project.installed()
+    assert project.evaluate("demo.inner") == "True"
+
+
+def test_an_import_that_has_no_fix_is_tried_once(project):
+    project.wheel("demo", "1.0", {"demo/__init__.py": "", "demo/inner.py": "import six\n"})
+    assert "Repairing" in project.run("install", "demo").stderr
+    assert project.installed() == {"demo": "1.0"}
+    project.new_venv()
+    assert "Repairing" not in project.run("install", "demo").stderr

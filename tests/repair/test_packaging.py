@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from packaging.version import Version
 
 from srcpatch import process
 from srcpatch.model.source import SourceFacts
@@ -285,3 +286,41 @@ def test_mutable_defaults(tmp_path):
     fix = fixes(tmp_path, {"demo/__init__.py": code}, log, stage="check")["mutable-defaults"]
     exec(fix.files["demo/__init__.py"], names := {"__name__": __name__})
     assert (names["Out"]().a.n, names["Out"]().b.n) == (1, 2)
+
+
+def test_a_setup_py_that_demands_2to3(tmp_path):
+    setup = (
+        "try:\n  from distutils.command.build_py import build_py_2to3 as build_py\n"
+        "except ImportError:\n  raise SystemExit('needs 2to3')\n"
+    )
+    fix = fixes(tmp_path, {"setup.py": setup, "demo.py": "print 1\n"}, "needs 2to3")[
+        "2to3-demanded"
+    ]
+    assert fix.files["demo.py"] == b"print(1)\n"
+    assert b"import build_py as build_py\n" in fix.files["setup.py"]
+
+
+def test_a_six_from_before_python_3_12(tmp_path):
+    files, log = {"demo/__init__.py": "import six.moves"}, import_log(lacks("six.moves"))
+    found = fixes(tmp_path, files, log, stage="check", runs_with={"six": "1.15"})
+    assert texts(found["outdated-six"].metadata.add) == ["six>=1.16"]
+    assert "outdated-six" not in fixes(
+        tmp_path, files, log, stage="check", runs_with={"six": "1.16"}
+    )
+
+
+@pytest.mark.parametrize(("later_code", "is_taken"), [("/* 1.1 */", True), ("int more;", False)])
+def test_a_header_comes_only_from_a_release_whose_code_is_the_same(tmp_path, later_code, is_taken):
+    later = tmp_path / "later"
+    (later / "src").mkdir(parents=True)
+    for name, text in {"a.c": later_code, "a.h": "A", "b.h": "B", "new.c": ""}.items():
+        (later / "src" / name).write_text(text)
+    found = fixes(
+        tmp_path,
+        {"src/a.c": "/* 1.0 */"},
+        "src/a.c:2:10: fatal error: a.h: No such file or directory",
+        as_released=lambda: tmp_path / "demo-1.0",
+        later_releases=lambda: [(Version("1.1"), later)],
+    )
+    taken = found["left-out-source"].files if found else None
+    assert taken == ({"src/a.h": b"A", "src/b.h": b"B"} if is_taken else None)

@@ -63,6 +63,9 @@ WORKING = {
     "assert random.sample(s, 1) == random.sample({'a': 1}.keys(), 1) == ['a']",
     "asyncio's errors": "from asyncio.futures import CancelledError as E\nassert E().args == ()",
     "logging's lock": "import logging\nlogging._acquireLock()\nlogging._releaseLock()",
+    "wait": "import asyncio\nasync def a(): return 1\nasync def b():\n"
+    "  return await asyncio.wait([a()], timeout=9, loop=None)\n"
+    "assert asyncio.run(b())[0].pop().result() == 1",
     "json": "import json\nassert json.loads('1', encoding='utf8') == 1",
     "exec": "def f():\n  exec('v = 1')\n  return locals()['v']\nassert f() == 1",
     "f-string": "import time\nassert float(f'é{time.clock()}'[1:]) > 0",

@@ -67,6 +67,20 @@ RULES = (
         "{path} is not in the source. It may be one that Cython should generate.",
         "If a .pyx lies beside it, build with Cython; `srcpatch install` does.",
     ),
+    *(
+        Rule(
+            "cython-source-missing",
+            clue,
+            pattern,
+            "The build needs {path}, which was left out of the package's source.",
+            "Build from the repository, or from the C that was generated from it; "
+            "`srcpatch install` tries the latter.",
+        )
+        for clue, pattern in (
+            ("match any files", r"'(?P<path>[^']+\.pyx)' doesn't match any files"),
+            ("' not found", r"\.p(?:yx|x[di]):\d+:\d+: '(?P<path>[^']+\.px[di])' not found"),
+        )
+    ),
     Rule(
         "generated-c-missing",
         "unknown file type",

@@ -46,6 +46,20 @@ RULES = (
         )
     ),
     Rule(
+        "numpy-c-api",
+        "__extension__",
+        r"error: expected .* before '__extension__'",
+        "The code has a name I, and NumPy 2's headers bring in complex.h, which defines that.",
+        f"Write #undef I after them. {_PORT}",
+    ),
+    Rule(
+        "numpy-c-api",
+        "member",
+        r"error: (?:request for member|'npy_c\w+'.* has no member named) '(?P<name>real|imag)'",
+        "The code reads the field {name} of a complex number, which in NumPy 2 is no struct.",
+        f"Use npy_creal() and npy_cimag(). {_PORT}",
+    ),
+    Rule(
         "numpy-header-missing",
         "numpy/",
         r"(?:error: |include file: )'?(?P<header>numpy/(?!noprefix|old)\w+\.h)"

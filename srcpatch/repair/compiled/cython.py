@@ -154,6 +154,23 @@ def _generate_missing(bench: Workbench, finding: Finding) -> Fix | None:
     return regenerated(bench, cython, path)
 
 
+def _use_shipped_c(bench: Workbench, finding: Finding) -> Fix | None:
+    """cythonize() passes on sources that are C already."""
+    outputs = [path for path in bench.files(*_OUTPUTS) if generator_of(bench, path)]
+    ending_of = {
+        posixpath.basename(stem): ending
+        for stem, ending in map(posixpath.splitext, outputs)
+        if not bench.has(f"{stem}.pyx")
+    }
+    if not ending_of or not finding.values["path"].endswith(".pyx"):
+        return None
+    names = "|".join(map(re.escape, ending_of))
+    files = in_build_files(
+        bench, rf"""\b({names})\.pyx(?=["'])""", lambda it: it[1] + ending_of[it[1]]
+    )
+    return Fix("Compile the shipped C, since its Cython source is missing", files)
+
+
 def _fit_cython(bench: Workbench, finding: Finding) -> Fix | None:
     cython, used = fitting_cython(bench), bench.built_with("cython")
     if used and requirements([cython])[0].specifier.contains(used):
@@ -198,6 +215,7 @@ ADDED_CYTHON = RepairRule("cython-for-old-code", (), _fit_added_cython)
 RULES = (
     RepairRule("stale-cython-c", _STALE, _regenerate),
     RepairRule("missing-cython-c", ("generated-c-missing",), _generate_missing),
+    RepairRule("shipped-c", ("cython-source-missing",), _use_shipped_c, is_last_resort=True),
     RepairRule("cython-version", _REJECTED, _fit_cython),
     RepairRule("cython-older", _REJECTED, _step_back),
     RepairRule("cython-newer", _REJECTED, _try_cython_3),

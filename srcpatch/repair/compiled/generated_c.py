@@ -26,6 +26,12 @@ _SWITCHES = "".join(
 _SETS_TRACEBACK = re.compile(
     r"#if CYTHON_COMPILING_IN_PYPY(?=\s+PyObject \*tmp_type, \*tmp_value, \*tmp_tb;\s+PyErr_Fetch)"
 )
+# The same, from before Cython had a portable branch for it.
+_SWAPS_TRACEBACK = r"PyObject ?\* ?tmp_tb = tstate->curexc_traceback;[^}]*\}"
+_RESTORES_TRACEBACK = (
+    "PyObject *tmp_type, *tmp_value, *tmp_tb; PyErr_Fetch(&tmp_type, &tmp_value, &tmp_tb); "
+    "Py_INCREF(tb); PyErr_Restore(tmp_type, tmp_value, tb); Py_XDECREF(tmp_tb);"
+)
 _HEADER = "srcpatch_cython.h"
 
 
@@ -34,7 +40,11 @@ def _without_short_cuts(code: Code) -> Code:
         return code
     first_line_end = code.text.find("\n") + 1
     portable = ((*found.span(), "#if 1") for found in _SETS_TRACEBACK.finditer(code.text))
-    return code.changed([(first_line_end, first_line_end, _SWITCHES), *portable])
+    has_switches = "CYTHON_FAST_THREAD_STATE" in code.text
+    code = code.changed([(first_line_end, first_line_end, _SWITCHES), *portable])
+    code = code.replaced(_SWAPS_TRACEBACK, _RESTORES_TRACEBACK)
+    # Before 0.25, Cython had this one switch for them all.
+    return code if has_switches else code.replaced(r"(CYTHON_COMPILING_IN_CPYTHON) 1\b", r"\1 0")
 
 
 def _without_padding(code: Code) -> Code:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -16,7 +17,13 @@ from srcpatch.repair.compiled.cython_versions import (
     fitting_cython,
     with_cython,
 )
-from srcpatch.repair.compiled.numpy_names import cast_arrays, port_c, port_cython
+from srcpatch.repair.compiled.numpy_names import (
+    cast_arrays,
+    free_the_name_i,
+    port_c,
+    port_cython,
+    reach_complex_parts,
+)
 from srcpatch.repair.compiled.stand_ins import shipped_file
 from srcpatch.repair.compiled.tree import (
     as_files,
@@ -33,12 +40,22 @@ from srcpatch.repair.workbench import Workbench
 
 _DECLARED = (canonicalize_name("numpy"), canonicalize_name("oldest-supported-numpy"))
 _STAND_IN = "srcpatch_numpy_distutils.py"
+_NO_STRUCT = re.compile(r"(?m)^(\S+):(\d+):\d+: error: request for member .(?:real|imag). in some")
 # The first release with wheels for each Python.
 _FIRST_NUMPY = {9: (1, 19), 10: (1, 21), 11: (1, 23), 12: (1, 26), 13: (2, 1), 14: (2, 3)}
 
 
 def _ported_c(bench: Workbench) -> dict[str, bytes]:
-    return as_files(rewritten(c_sources(bench, r"NPY_|PyArray"), port_c, cast_arrays))
+    refused: dict[str | None, set[int]] = defaultdict(set)
+    for file, line in _NO_STRUCT.findall(bench.log):
+        refused[bench.locate(file)].add(int(line))
+    sources = c_sources(bench, r"NPY_|PyArray|npy_|numpy/")
+    changed = {
+        path: reach_complex_parts(sources[path], refused[path])
+        for path in sources
+        if path in refused
+    }
+    return as_files(changed | rewritten(sources | changed, port_c, cast_arrays, free_the_name_i))
 
 
 def _is_numpy(bench: Workbench) -> bool:

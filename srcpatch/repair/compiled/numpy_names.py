@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from srcpatch.repair.compiled.c_text import Change, Code
 
@@ -94,6 +94,29 @@ def port_c(code: Code) -> Code:
     while (after := code.changed(_descriptor_fields(code))) is not code:
         code = after
     return code
+
+
+def free_the_name_i(code: Code) -> Code:
+    """NumPy 2's headers include complex.h, where I is a macro."""
+    declares_it = code.uses(r"\b(?:int|long|char|float|double|\w+_t|npy_\w+)\b[^;(){}=]*[ *,]I\b")
+    ends = [span[1] for name, span in code.includes() if name.startswith("numpy/")]
+    if not declares_it or not ends or code.uses(r"#\s*undef\s+I\b|complex\.h"):
+        return code
+    line_end = code.text.find("\n", max(span[1] for _, span in code.includes()))
+    return code.changed([(line_end, line_end, "\n#undef I")])
+
+
+def reach_complex_parts(code: Code, lines: Collection[int]) -> Code:
+    """On the lines that the compiler refused. Unlike npy_creal(), this form can be assigned to."""
+
+    def changes() -> Iterator[Change]:
+        for found in code.find(r"(\.|->)(real|imag)\b(?!\s*\()"):
+            if code.text.count("\n", 0, found.start()) + 1 in lines:
+                start = code.operand_start(found.start())
+                number = ("*" if found[1] == "->" else "") + code.text[start : found.start()]
+                yield start, found.end(), f"(__{found[2]}__ ({number}))"
+
+    return code.changed(changes())
 
 
 def cast_arrays(code: Code) -> Code:

@@ -6,6 +6,7 @@ from srcpatch.repair.evidence import ANY_FAILURE
 from srcpatch.repair.python import (
     build_tools,
     dependencies,
+    left_out,
     metadata,
     missing_files,
     removed,
@@ -16,6 +17,7 @@ from srcpatch.repair.rule import RepairRule
 
 _LACKS = ("missing-module", "missing-name", "missing-attribute")
 _REMOVED = (*_LACKS, "removed-idiom", "latent-use")
+_LEFT_OUT = ("missing-file", "unknown-header", "generated-c-missing", "cython-source-missing")
 _PKG_RESOURCES = RepairRule(
     "pkg-resources-in-use", ("latent-use",), build_tools.pkg_resources_in_use
 )
@@ -29,6 +31,7 @@ RULES: tuple[RepairRule, ...] = (
     _ASYNC,
     _UNSEEN,
     RepairRule("2to3", ("use-2to3", "syntax-error", "python-2-name", *_LACKS), syntax.two_to_three),
+    RepairRule("2to3-demanded", (ANY_FAILURE,), syntax.two_to_three_demanded),
     RepairRule("setuptools-bootstrap", ("missing-module", ANY_FAILURE), build_tools.bootstrap),
     RepairRule("pip-internals", (*_LACKS, "pip-internals"), build_tools.pip_internals),
     RepairRule("own-folder-on-path", ("missing-module",), setup_script.own_folder_on_path),
@@ -44,6 +47,7 @@ RULES: tuple[RepairRule, ...] = (
     _PKG_RESOURCES,
     RepairRule("mutable-defaults", ("mutable-default",), syntax.mutable_defaults),
     RepairRule("missing-file", ("missing-file",), missing_files.missing_file),
+    RepairRule("left-out-source", _LEFT_OUT, left_out.from_a_later_release),
     RepairRule("invalid-requirement", ("invalid-requirement",), metadata.invalid_requirements),
     RepairRule("stated-version", ("invalid-version", "version-from-git"), metadata.stated_version),
     RepairRule("no-discovery", ("package-discovery",), setup_script.no_discovery),

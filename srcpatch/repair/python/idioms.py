@@ -35,6 +35,13 @@ def find_spec(self, fullname, path=None, target=None):
 """
 
 
+_WAIT = """
+async def _asyncio_wait(fs, **options):
+    import asyncio
+    return await asyncio.wait([asyncio.ensure_future(it) for it in set(fs)], **options)
+"""
+
+
 def _renamed(names: dict[str, str], needs: str = "") -> Callable[[Script, frozenset[str]], None]:
     def mend(script: Script, own: frozenset[str]) -> None:
         if re.search(needs, script.text):
@@ -220,6 +227,13 @@ def _random_arguments(script: Script, own: frozenset[str]) -> None:
                 script.wrap(population, "tuple(", ")")
 
 
+def _wait_for_coroutines(script: Script, own: frozenset[str]) -> None:
+    if "_asyncio_wait" not in own:
+        for call in calls_of(script, "asyncio", "wait"):
+            script.define(_WAIT)
+            script.replace(call.func, "_asyncio_wait")
+
+
 def _constant_fields(script: Script, own: frozenset[str]) -> None:
     """Of a node that the file tests for being a number or a text."""
     tested = {
@@ -260,6 +274,7 @@ PYTHON_IDIOMS = (
     Idiom("TestCase's aliases", (3, 12), "|".join(_ASSERTIONS), _renamed(_ASSERTIONS, "TestCase")),
     Idiom("find_module", (3, 12), "find_module", _legacy_finders),
     Idiom("entry_points() as a dict", (3, 12), r"entry_points\(\)", _entry_points),
+    Idiom("coroutines given to asyncio.wait", (3, 11), r"\bwait\(", _wait_for_coroutines),
     Idiom("random's loose arguments", (3, 11), r"rand(int|range)\(|sample\(", _random_arguments),
     Idiom("exec into locals()", (3, 13), r"(locals|vars)\(\)", _exec_into_locals),
     Idiom("the fields n and s of constants", (3, 14), r"ast[._](Num|Str|Bytes)", _constant_fields),

@@ -88,9 +88,7 @@ def STAND_IN(tensors):
         },
     },
     "torchvision": {
-        "0.13": {
-            "torchvision.models.utils.load_state_dict_from_url": "torch.hub:load_state_dict_from_url"
-        },
+        "0.13": _from("torchvision.models.utils", "torch.hub", "load_state_dict_from_url"),
         "0.17": _from(
             "torchvision.transforms.functional_tensor",
             "torchvision.transforms._functional_tensor",

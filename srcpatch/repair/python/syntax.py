@@ -8,6 +8,7 @@ import re
 import shutil
 import tokenize
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from packaging.specifiers import SpecifierSet
@@ -65,6 +66,14 @@ def two_to_three(bench: Workbench, finding: Finding) -> Fix | None:
     files |= _without_options(bench, files.get(setup) or bench.read(setup))
     what = "the package" if paths else "the build script"
     return Fix(f"Convert {what} to Python 3 with 2to3", files=files, when=_ON_PYTHON_3)
+
+
+def two_to_three_demanded(bench: Workbench, finding: Finding) -> Fix | None:
+    """setup.py looks for the converter itself, and gives up in words of its own."""
+    setup = declared.text(bench, bench.in_project("setup.py"))
+    if bench.stage != "build" or "2to3" not in bench.log or not _ASKS_FOR_2TO3.search(setup):
+        return None
+    return two_to_three(bench, replace(finding, kind="use-2to3"))
 
 
 def python_2_unseen(bench: Workbench, finding: Finding) -> Fix | None:

@@ -1,7 +1,11 @@
 """Each rule, on a line of a log and a small tree."""
 
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
+import numpy
 import pytest
 from packaging.version import Version
 
@@ -284,3 +288,39 @@ def test_numpy_added_to_the_build_is_needed_at_run_time_too(tmp_path):
     added = as_patch_set(next(proposals(bench)), bench)
     later = make_bench(tmp_path, WITH_NUMPY, log, sets=[added])
     assert texts(sweep(ADDED_NUMPY, later).fix.metadata.add) == ["numpy"]
+
+
+def test_shipped_c_stands_in_for_a_missing_pyx(tmp_path):
+    files = {"setup.py": "cythonize('demo/fast.pyx')", "demo/fast.c": GENERATED["demo/fast.c"]}
+    log = "ValueError: 'demo/fast.pyx' doesn't match any files"
+    assert fixes(tmp_path, files, log)["shipped-c"].files == {
+        "setup.py": b"cythonize('demo/fast.c')"
+    }
+
+
+def test_a_module_that_cython_rejects_is_not_left_out(tmp_path):
+    """The script is run by this Python, which has no Cython."""
+    script = tmp_path / "demo-1.0/script.py"
+    fix = fixes(tmp_path, GENERATED, STALE)["stale-cython-c"]
+    script.write_bytes(fix.files["srcpatch_cythonize.py"])
+    (script.parent / "demo/fast.c").unlink()
+    subprocess.run([sys.executable, "-S", script], check=True)
+    assert "\n#error" in (script.parent / "demo/fast.c").read_text()
+
+
+def test_c_for_numpy_2s_complex_numbers_compiles(tmp_path, compiler):
+    code = (
+        "#include <Python.h>\n#include <numpy/arrayobject.h>\n"
+        "struct own { double real; };\nint I;\n"
+        "void f(npy_cdouble *z) { z->real = z[1].imag; }\n"
+        "double g(struct own o) { return o.real; }\n"
+    )
+    includes = [f"-I{it}" for it in (sysconfig.get_path("include"), numpy.get_include())]
+
+    def errors(text):
+        (tmp_path / "a.c").write_text(text)
+        command = ["cc", "-fsyntax-only", "-w", *includes, "a.c"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+
+    fix = fixes(tmp_path, {"a.c": code}, errors(code))["numpy-2-c-api"]
+    assert errors(fix.files["a.c"].decode()) == ""

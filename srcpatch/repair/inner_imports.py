@@ -1,0 +1,80 @@
+"""What a package's modules import from other packages, read without running any of them."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from packaging.utils import NormalizedName
+
+from srcpatch.repair.latent import is_for_use
+from srcpatch.repair.python.providers import provider
+from srcpatch.repair.python.reach import PYTHON_2_MODULES, Reach
+from srcpatch.repair.python.script import parse
+from srcpatch.repair.python.stdlib_names import REMOVED_MODULES
+
+# Nobody makes one of these an optional dependency: their authors took them for granted.
+_TAKEN_FOR_GRANTED = ("six", "future", "packaging", "typing-extensions", "setuptools")
+_NEVER_ADDED = ("torch", "torchvision")  # the user chooses which build
+_SLOW_AND_SOUND = re.compile(
+    r"(import|from) (matplotlib\.pyplot|pylab)\b|from matplotlib import pyplot"
+)
+_MOST_STATEMENTS = 400
+
+
+@dataclass(frozen=True)
+class InnerImport:
+    statement: str
+    path: str  # the first file that has it
+    line: int
+
+
+def inner_imports(
+    paths: Iterable[str],
+    read: Callable[[str], bytes],
+    python: tuple[int, int],
+    dependencies: Collection[NormalizedName],
+    named_by_authors: Collection[NormalizedName],
+) -> list[InnerImport]:
+    """Those that must work: of a dependency, or of a module that is plainly meant to be one."""
+    files = list(paths)
+    own = {re.split(r"[/.]", path)[0] for path in files}
+    modules = [path for path in files if is_for_use(path)]
+    found: dict[NormalizedName, list[InnerImport]] = defaultdict(list)
+    for path in modules:
+        for module, each in _imports_of(path, read(path), python):
+            top = module.partition(".")[0]
+            is_pythons = top in sys.stdlib_module_names or top in REMOVED_MODULES
+            if is_pythons or top in own or top in PYTHON_2_MODULES:
+                continue
+            if name := provider(module, {*dependencies, *named_by_authors}):
+                found[name].append(each)
+    chosen: dict[str, InnerImport] = {}
+    for name, imports in found.items():
+        is_widespread = 2 * len({each.path for each in imports}) >= max(len(modules), 3)
+        is_meant = name in _TAKEN_FOR_GRANTED or name in named_by_authors or is_widespread
+        if name in dependencies or (is_meant and name not in _NEVER_ADDED):
+            for each in imports:
+                chosen.setdefault(each.statement, each)
+    wanted = [each for each in chosen.values() if not _SLOW_AND_SOUND.match(each.statement)]
+    return wanted[:_MOST_STATEMENTS]
+
+
+def _imports_of(path: str, code: bytes, python: tuple[int, int]) -> list[tuple[str, InnerImport]]:
+    if not (script := parse(code)):
+        return []
+    reach, found = Reach(script, python), []
+    for node in script.nodes:
+        if isinstance(node, ast.Import) and reach.runs_on_import(node):
+            statements = {it.name: f"import {it.name}" for it in node.names}
+        elif isinstance(node, ast.ImportFrom) and not node.level and reach.runs_on_import(node):
+            names = ", ".join(it.name for it in node.names)
+            statements = {node.module or "": f"from {node.module} import {names}"}
+        else:
+            continue
+        found += [(it, InnerImport(text, path, node.lineno)) for it, text in statements.items()]
+    return found
