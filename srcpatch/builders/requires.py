@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from srcpatch.errors import BuildError
+from srcpatch.model.markers import holds
 from srcpatch.model.plan import Plan
 from srcpatch.wheels.metadata import parse_requirement
 
@@ -35,7 +36,7 @@ def build_requirements(plan: Plan, from_backend: Iterable[str] = ()) -> list[Req
 def for_target(requirements: Iterable[Requirement], plan: Plan) -> list[Requirement]:
     kept = []
     for item in requirements:
-        if item.marker is None or item.marker.evaluate({**plan.target.markers, "extra": ""}):
+        if holds(item, plan.target.markers):
             bare = Requirement(str(item))
             bare.marker = None
             kept.append(bare)

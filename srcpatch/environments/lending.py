@@ -9,6 +9,7 @@ from packaging.utils import NormalizedName, canonicalize_name
 
 from srcpatch.host.packages import requirements_of, top_level_paths
 from srcpatch.installers.tools import gather
+from srcpatch.model.markers import holds
 from srcpatch.model.target import Installed, Target
 from srcpatch.store import Store, digest
 
@@ -42,7 +43,7 @@ def _with_dependencies(names: Collection[NormalizedName], target: Target) -> lis
             continue
         found[name] = target.packages[name]
         for item in requirements_of(found[name]):
-            if item.marker is None or item.marker.evaluate({**target.markers, "extra": extra}):
+            if holds(item, target.markers, extra):
                 new = {(canonicalize_name(item.name), each) for each in ("", *item.extras)} - seen
                 seen |= new
                 waiting += new

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from srcpatch.model.markers import holds
 from srcpatch.model.request import Request
 from srcpatch.pipeline.asking import Asked
 from srcpatch.pipeline.fetching import pinned_version
 from srcpatch.pipeline.offers import Offers, package_of
-from srcpatch.resolve.graph import holds
 from srcpatch.resolve.resolver import Question
 
 

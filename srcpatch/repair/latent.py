@@ -69,6 +69,8 @@ def removed_uses(
             in_python_2.append(f"{path} uses what has been removed: Python 2's syntax")
         elif syntax.has_async_as_name(data):
             lines.append(f"{path} uses what has been removed: async as a name")
+        elif python >= (3, 11) and b"@dataclass" in data and _has_unhashable_default(data):
+            lines.append(f"{path} uses what has been removed: a dataclass's mutable default")
         elif may_need_it(data) and (script := parse(data)):
             renamer = Renamer(script, python, table, everywhere=False)
             renamer.run()
@@ -77,3 +79,10 @@ def removed_uses(
                 lines.append(f"{path} uses what has been removed: {names[0]}")
     is_python_2 = len(in_python_2) >= syntax.FEWEST_PYTHON_2_FILES
     return "\n".join([*(in_python_2 if is_python_2 else ()), *lines])
+
+
+def _has_unhashable_default(code: bytes) -> bool:
+    from srcpatch.repair.python.dataclass_defaults import unhashable_defaults
+    from srcpatch.repair.python.script import parse
+
+    return (script := parse(code)) is not None and any(unhashable_defaults(script))

@@ -6,14 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import NormalizedName, canonicalize_name
-from packaging.version import InvalidVersion
 
 from srcpatch.frozen import frozen
 from srcpatch.host.packages import requirements_of
+from srcpatch.model.markers import holds
 from srcpatch.model.request import Package
 from srcpatch.model.target import Target
 
@@ -72,10 +71,3 @@ def is_editable(name: NormalizedName, target: Target) -> bool:
 def _compact(file: Path) -> bytes:
     """pip and uv space their JSON differently."""
     return b"".join(file.read_bytes().split())
-
-
-def holds(requirement: Requirement, markers: Mapping[str, str], extra: str = "") -> bool:
-    try:
-        return not requirement.marker or requirement.marker.evaluate({**markers, "extra": extra})
-    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion):
-        return False

@@ -172,3 +172,27 @@ def test_only_an_old_release_is_searched_and_only_for_sure_faults():
     }
     found = removed_uses(files, files.get, (3, 12), versions({"setuptools": "70"}))
     assert found == "a/late.py uses what has been removed: collections.Callable"
+
+
+def test_a_dataclass_that_is_made_late_gets_its_factories(tmp_path):
+    code = """if 1:
+    import numpy as np
+    from dataclasses import dataclass, field
+    @dataclass
+    class Open: n: int = 0
+    @dataclass(frozen=True)
+    class Fixed: n: int = 0
+    def make(table):
+        @dataclass
+        class Late:
+            a: Open = field(default=Open())
+            b: Fixed = Fixed()
+            c: np.ndarray = np.zeros(1)
+            d: np.ndarray = table[:, 0]
+        return Late
+    Late = make(np.eye(2))
+    assert Late().a == Open() and Late.b == Fixed() and Late().d.tolist() == [1, 0]
+    """
+    log = removed_uses(["demo/a.py"], lambda _: code.encode(), (3, 11), {})
+    fix = fixes(tmp_path, {"demo/a.py": code}, log, stage="check")["mutable-defaults"]
+    exec(fix.files["demo/a.py"], {"__name__": __name__})

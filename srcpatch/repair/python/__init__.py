@@ -5,6 +5,7 @@ from __future__ import annotations
 from srcpatch.repair.evidence import ANY_FAILURE
 from srcpatch.repair.python import (
     build_tools,
+    dataclass_defaults,
     dependencies,
     left_out,
     metadata,
@@ -25,6 +26,9 @@ _ASYNC = RepairRule("async-as-name", ("syntax-error", "latent-use"), syntax.asyn
 _UNSEEN = RepairRule("2to3-unseen", ("latent-use",), syntax.python_2_unseen)
 _STANDARD_LIBRARY = RepairRule("standard-library", _REMOVED, removed.standard_library)
 _NUMPY = RepairRule("numpy-names", _REMOVED, removed.numpy)
+_DEFAULTS = RepairRule(
+    "mutable-defaults", ("mutable-default", "latent-use"), dataclass_defaults.mutable_defaults
+)
 _LIBRARIES = RepairRule("library-names", _REMOVED, removed.libraries)
 
 RULES: tuple[RepairRule, ...] = (
@@ -45,7 +49,7 @@ RULES: tuple[RepairRule, ...] = (
     _NUMPY,
     _LIBRARIES,
     _PKG_RESOURCES,
-    RepairRule("mutable-defaults", ("mutable-default",), syntax.mutable_defaults),
+    _DEFAULTS,
     RepairRule("missing-file", ("missing-file",), missing_files.missing_file),
     RepairRule("left-out-source", _LEFT_OUT, left_out.from_a_later_release),
     RepairRule("invalid-requirement", ("invalid-requirement",), metadata.invalid_requirements),
@@ -79,5 +83,6 @@ SWEEPS: tuple[RepairRule, ...] = (
     _STANDARD_LIBRARY,
     _NUMPY,
     _LIBRARIES,
+    _DEFAULTS,
     _PKG_RESOURCES,
 )

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from srcpatch.errors import SrcpatchError
 from srcpatch.model.finding import Finding
+from srcpatch.model.markers import holds
 from srcpatch.model.sets import BuildSettings, MetadataEdits
 from srcpatch.repair.python import declared, layout
 from srcpatch.repair.python.providers import provider
@@ -192,7 +193,7 @@ def outdated_build_pins(bench: Workbench, finding: Finding) -> Fix | None:
     pinned = [
         item
         for item in filter(None, map(parse_requirement, bench.plan.facts.build_requires))
-        if not item.marker or item.marker.evaluate({**bench.target.markers, "extra": ""})
+        if holds(item, bench.target.markers)
         if any(each.operator in ("==", "<", "<=", "~=", "===") for each in item.specifier)
         if cannot_install or canonicalize_name(item.name) in ("setuptools", "wheel")
     ]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from srcpatch.repair.python.idiom import Idiom, attributes, calls_of
-from srcpatch.repair.python.script import Script, argument, called, dotted, text_of
+from srcpatch.repair.python.script import Placed, Script, argument, called, dotted, text_of
 
 _STACKS = "stack hstack vstack dstack column_stack"
 _DTYPES = {
@@ -87,7 +87,7 @@ def _method_as_function(name: str, code: str) -> Callable[[Script, frozenset[str
             call = script.parents[node]
             is_of_dtype = re.search(r"(?i)dtype|\bdt\b|descr", script.source(node.value))
             if isinstance(call, ast.Call) and call.func is node and not is_of_dtype:
-                given = [node.value, *call.args, *call.keywords]
+                given: list[Placed] = [node.value, *call.args, *call.keywords]
                 script.define(code)
                 script.replace(call, f"_numpy_{name}({', '.join(map(script.source, given))})")
 

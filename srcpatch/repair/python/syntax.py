@@ -17,7 +17,7 @@ from srcpatch.model.finding import Finding
 from srcpatch.model.sets import Condition
 from srcpatch.repair.python import declared, layout
 from srcpatch.repair.python.reach import PYTHON_2_MODULES, PYTHON_2_NAMES
-from srcpatch.repair.python.script import Script, argument, called, dotted, parse, text_of
+from srcpatch.repair.python.script import Script, parse, text_of
 from srcpatch.repair.rule import Fix
 from srcpatch.repair.workbench import Workbench
 
@@ -245,38 +245,3 @@ def _rename_keywords(data: bytes) -> bytes:
             row, column = token.end
             lines[row - 1] = f"{lines[row - 1][:column]}_{lines[row - 1][column:]}"
     return "\n".join(lines).encode(tokens[0].string)
-
-
-def mutable_defaults(bench: Workbench, finding: Finding) -> Fix | None:
-    """Since 3.11, a dataclass refuses any unhashable default, such as another dataclass."""
-
-    def edit(path: str, script: Script) -> None:
-        for owner in (node for node in script.nodes if isinstance(node, ast.ClassDef)):
-            if not any("dataclass" in ast.unparse(each) for each in owner.decorator_list):
-                continue
-            for item in owner.body:
-                if not isinstance(item, ast.AnnAssign) or "ClassVar" in ast.unparse(
-                    item.annotation
-                ):
-                    continue
-                value = item.value
-                if isinstance(value, ast.Call) and called(value) == "field":
-                    default = argument(value, None, "default")
-                    if default and _makes_an_object(default):
-                        keyword = script.parents[default]
-                        assert isinstance(keyword, ast.keyword)
-                        script.replace(keyword, f"default_factory=lambda: {script.source(default)}")
-                elif value and _makes_an_object(value):
-                    field = f"{script.module('dataclasses')}.field"
-                    script.wrap(value, f"{field}(default_factory=lambda: ", ")")
-
-    if not layout.files_in(bench, finding):
-        return None
-    files = layout.edit_files(bench, layout.code_files(bench), re.compile(b"dataclass"), edit)
-    return Fix("Make the dataclasses' mutable defaults with default_factory", files=files)
-
-
-def _makes_an_object(node: ast.expr) -> bool:
-    name = called(node)
-    is_array = isinstance(node, ast.Call) and dotted(node.func).startswith(("np.", "numpy."))
-    return is_array or (name[:1].isupper() and not name.isupper() and name not in ("Field", "Path"))
