@@ -7,7 +7,9 @@ from packaging.version import Version
 
 from srcpatch import process
 from srcpatch.model.source import SourceFacts
-from tests.repair.bench import fixes
+from srcpatch.repair.candidates import sweep
+from srcpatch.repair.registry import SWEEPS
+from tests.repair.bench import fixes, make_bench
 
 NEW_TOOLS = {"setuptools": "82.0.1", "wheel": "0.46.3"}
 
@@ -324,3 +326,11 @@ def test_a_header_comes_only_from_a_release_whose_code_is_the_same(tmp_path, lat
     )
     taken = found["left-out-source"].files if found else None
     assert taken == ({"src/a.h": b"A", "src/b.h": b"B"} if is_taken else None)
+
+
+@pytest.mark.parametrize(("installed", "added"), [({}, ["setuptools<81"]), (NEW_TOOLS, [])])
+def test_a_package_that_runs_builds_keeps_the_setuptools_for_it(tmp_path, installed, added):
+    code = "import setuptools.command.build_ext\ncopy_file(a, b, dry_run=self.dry_run)"
+    bench = make_bench(tmp_path, {"demo/__init__.py": code}, "", installed=installed)
+    swept = filter(None, (sweep(rule, bench) for rule in SWEEPS))
+    assert [text for each in swept for text in texts(each.fix.metadata.add)] == added

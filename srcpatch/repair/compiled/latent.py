@@ -25,6 +25,8 @@ def latent_faults(wheel: Path, build_log: str, python: tuple[int, int]) -> str:
             data = archive.read(name) if name.endswith(".so") else b""
             if python >= (3, 10) and call.search(data) and _WITH_LENGTH.search(data):
                 lines.append(f"{name}: PY_SSIZE_T_CLEAN macro must be defined for '#' formats")
+            if b"cython_runtime\0" in data and b"numpy\0" in data:
+                lines.append(f"{name}: Cython code that may use names which NumPy has removed")
             uses_arrays = b"pybind11 numpy support" in data
             if python >= (3, 9) and uses_arrays and b"numpy._core" not in data:
                 lines.append(f"{name}: built with pybind11 before 2.12")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -22,6 +23,7 @@ from srcpatch.repair.compiled.numpy_names import (
     free_the_name_i,
     port_c,
     port_cython,
+    port_lookups,
     reach_complex_parts,
 )
 from srcpatch.repair.compiled.stand_ins import shipped_file
@@ -49,13 +51,14 @@ def _ported_c(bench: Workbench) -> dict[str, bytes]:
     refused: dict[str | None, set[int]] = defaultdict(set)
     for file, line in _NO_STRUCT.findall(bench.log):
         refused[bench.locate(file)].add(int(line))
-    sources = c_sources(bench, r"NPY_|PyArray|npy_|numpy/")
+    sources = c_sources(bench, r"NPY_|PyArray|npy_|\bI\b")
     changed = {
         path: reach_complex_parts(sources[path], refused[path])
         for path in sources
         if path in refused
     }
-    return as_files(changed | rewritten(sources | changed, port_c, cast_arrays, free_the_name_i))
+    steps = [port_c, cast_arrays, *([free_the_name_i] if "__extension__" in bench.log else [])]
+    return as_files(changed | rewritten(sources | changed, *steps))
 
 
 def _is_numpy(bench: Workbench) -> bool:
@@ -115,13 +118,24 @@ def _port_cython(bench: Workbench, finding: Finding) -> Fix | None:
     """These names are looked up when the line runs, so the build does not show them."""
     sources = cython_sources(bench)
     ported = {path: new for path, old in sources.items() if (new := port_cython(old)) != old}
-    is_blamed = any(bench.locate(file) in ported for file, _ in finding.frames)
-    if not ported or _is_numpy(bench) or not (is_blamed or finding.kind == "sweep"):
+    is_blamed = any(file.endswith((".pyx", ".pxi")) for file, _ in finding.frames)
+    if _is_numpy(bench) or not (is_blamed or finding.kind in ("sweep", "cython-uses-numpy")):
         return None
     summary = "Replace the removed NumPy names in the Cython code"
+    if not bench.files(".pyx"):
+        outputs = c_sources(bench, "__pyx_n_s_n(p|umpy)", generated=True)
+        return Fix(summary, as_files(rewritten(outputs, port_lookups)))
+    # Names of C types and flags fail in the build, if at all.
+    if not ported or (finding.kind == "cython-uses-numpy" and not _has_lookups(sources.values())):
+        return None
     if finding.kind != "sweep" and (fix := regenerated(bench, fitting_cython(bench))):
         return replace(fix, summary=summary)
     return Fix(summary, encoded(ported))
+
+
+def _has_lookups(sources: Iterable[str]) -> bool:
+    texts = (re.sub(r"\.\w+_t\b|\.bool\b|\bNPY_\w+", "", text) for text in sources)
+    return any(port_cython(text) != text for text in texts)
 
 
 def _stay_on_numpy_1(bench: Workbench, finding: Finding) -> Fix | None:
@@ -198,7 +212,9 @@ def _stand_in_for_distutils(bench: Workbench, finding: Finding) -> Fix | None:
 _NEEDS_NUMPY_1 = ("numpy-abi", "numpy-c-api", "cython-too-old", "cython-error")
 
 ADDED_NUMPY = RepairRule("numpy-at-run-time", (), _run_with_added_numpy)
-CYTHON_NAMES = RepairRule("numpy-names-in-cython", ("missing-attribute", ANY_FAILURE), _port_cython)
+CYTHON_NAMES = RepairRule(
+    "numpy-names-in-cython", ("missing-attribute", "cython-uses-numpy", ANY_FAILURE), _port_cython
+)
 RULES = (
     RepairRule("numpy-at-run-time", ("numpy-abi",), _depend_on_numpy),
     RepairRule("numpy-2-build", ("numpy-abi",), _build_for_numpy_2),

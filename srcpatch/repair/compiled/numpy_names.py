@@ -67,6 +67,7 @@ _ATTRIBUTES = {
     "long_t": "{}.npy_longlong",
     "ulong_t": "{}.npy_ulonglong",
 }
+_DECLARES_I = r"\b(?:int|long|char|float|double|\w+_t|npy_\w+)\b[^;(){}=]*[ *,]I\b"
 _CYTHON_TEXT = r"""#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 
 
@@ -87,6 +88,15 @@ def port_cython(text: str) -> str:
     return re.sub(pattern, port, text, flags=re.S)
 
 
+def port_lookups(code: Code) -> Code:
+    """In Cython's output, look up np.int and its like among the builtins, which they were."""
+    lookup = (
+        r"(__Pyx_GetModuleGlobalName\([^;]*__pyx_n_s_(?:np|numpy)\);[^\n]*\n[^\n]*GOTREF[^\n]*\n"
+        r"[^\n(]*__Pyx_PyObject_GetAttrStr\()\w+(, __pyx_n_s_(?:int|float|complex|object|str)\))"
+    )
+    return code.replaced(lookup, r"\1__pyx_b\2")
+
+
 def port_c(code: Code) -> Code:
     own = {found[1] for found in code.find(r"#\s*(?:define|ifn?def)\s+(\w+)")}
     names = (found for found in code.find(_C_NAME.pattern) if found[1] not in own)
@@ -98,12 +108,12 @@ def port_c(code: Code) -> Code:
 
 def free_the_name_i(code: Code) -> Code:
     """NumPy 2's headers include complex.h, where I is a macro."""
-    declares_it = code.uses(r"\b(?:int|long|char|float|double|\w+_t|npy_\w+)\b[^;(){}=]*[ *,]I\b")
-    ends = [span[1] for name, span in code.includes() if name.startswith("numpy/")]
-    if not declares_it or not ends or code.uses(r"#\s*undef\s+I\b|complex\.h"):
+    if not code.uses(_DECLARES_I) or re.search(r"#\s*undef\s+I\b|complex\.h", code.text):
         return code
-    line_end = code.text.find("\n", max(span[1] for _, span in code.includes()))
-    return code.changed([(line_end, line_end, "\n#undef I")])
+    declared_at = next(code.find(_DECLARES_I)).start()
+    ends = [code.text.find("\n", end) + 1 for _, (_, end) in code.includes() if end < declared_at]
+    start = max(ends, default=0)
+    return code.changed([(start, start, "#undef I\n")])
 
 
 def reach_complex_parts(code: Code, lines: Collection[int]) -> Code:
@@ -135,7 +145,9 @@ def _descriptor_fields(code: Code) -> Iterator[Change]:
     for found in code.find(rf"->({'|'.join(_ACCESSORS)})\b"):
         start = code.operand_start(found.start())
         owner = code.text[start : found.start()]
-        if owner not in descriptors and not re.search(r"descr$|^PyArray_D(ESCR|TYPE|escr)", owner):
+        if owner not in descriptors and not re.search(
+            r"descr$|^PyArray_D(ESCR|TYPE|escr)|^NpyIter_GetDescr", owner
+        ):
             continue
         if not (written := re.compile(r"\s*=(?!=)\s*([^;]*);").match(code.mask, found.end())):
             yield start, found.end(), _ACCESSORS[found[1]].format(owner)

@@ -84,5 +84,6 @@ SWEEPS: tuple[RepairRule, ...] = (
     _NUMPY,
     _LIBRARIES,
     _DEFAULTS,
+    RepairRule("setuptools-in-use", (), build_tools.setuptools_in_use),
     _PKG_RESOURCES,
 )

@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from srcpatch.model.finding import Finding
 from srcpatch.model.sets import ALWAYS, BuildSettings, Condition, MetadataEdits
+from srcpatch.repair.latent import is_for_use
 from srcpatch.repair.python import declared, layout, tool_names
 from srcpatch.repair.python.dependencies import hold_back, probe
 from srcpatch.repair.python.removed import rename
@@ -24,6 +25,7 @@ SETUPTOOLS_BOUNDS = (81, 80, 74, 70, 67, 65, 60, 58, 46)
 _WITHOUT_PKG_RESOURCES = 82
 _OLDEST_ON_3_12 = 67  # 66.1 is the first that starts there
 _PARTS_OF_SETUPTOOLS = ("setuptools", "pkg_resources", "distutils", "_distutils_hack")
+_RUNS_A_BUILD = re.compile(rb"(?m)^(?:from|import) (?:setuptools|distutils)\.command\b")
 _BOOTSTRAPS = ("ez_setup", "distribute_setup", "setuptools_bootstrap", "use_setuptools")
 
 
@@ -141,6 +143,19 @@ def pkg_resources_in_use(bench: Workbench, finding: Finding) -> Fix | None:
         return _without_pkg_resources(bench, [])
     edits = MetadataEdits(add=requirements(["setuptools<81"]))
     return Fix("Require setuptools<81, which still has pkg_resources", metadata=edits)
+
+
+def setuptools_in_use(bench: Workbench, finding: Finding) -> Fix | None:
+    """For a package that builds extensions when it runs, with what setuptools 81 took away."""
+    is_held = any(item.name == "setuptools" and item.specifier for item in bench.plan.metadata.add)
+    if is_held or bench.installed("setuptools"):
+        return None
+    paths = [path for path in layout.code_files(bench) if layout.is_installed_code(bench, path)]
+    texts = [bench.read(path) for path in paths if is_for_use(path)]
+    if not any(_RUNS_A_BUILD.search(text) and b"dry_run" in text for text in texts):
+        return None
+    edits = MetadataEdits(add=requirements(["setuptools<81"]))
+    return Fix("Require setuptools<81, which still has dry_run", metadata=edits)
 
 
 def pip_internals(bench: Workbench, finding: Finding) -> Fix | None:

@@ -324,3 +324,23 @@ def test_c_for_numpy_2s_complex_numbers_compiles(tmp_path, compiler):
 
     fix = fixes(tmp_path, {"a.c": code}, errors(code))["numpy-2-c-api"]
     assert errors(fix.files["a.c"].decode()) == ""
+
+
+CYTHON_USES_NUMPY = "a.so: Cython code that may use names which NumPy has removed"
+
+
+def test_a_removed_numpy_name_that_cython_looks_up_late(tmp_path):
+    fix = fixes(tmp_path / "a", WITH_NUMPY, CYTHON_USES_NUMPY)["numpy-names-in-cython"]
+    assert b"= int(2)" in fix.files["demo/fast.pyx"] and fix.delete == ("demo/fast.c",)
+    sound = {"demo/fast.pyx": "cimport numpy as np\ncdef np.int_t n = np.bool(1)\n"}
+    assert not fixes(tmp_path / "b", sound, CYTHON_USES_NUMPY)
+
+
+def test_the_same_in_generated_c_with_no_source(tmp_path):
+    lookup = (
+        "__Pyx_GetModuleGlobalName(t3, __pyx_n_s_{}); if (!t3) goto bad;\n__Pyx_GOTREF(t3);\n"
+        "t5 = __Pyx_PyObject_GetAttrStr({}, __pyx_n_s_int);\n"
+    ).format
+    files = {"a.c": GENERATED["demo/fast.c"] + lookup("np", "t3") + lookup("other", "t3")}
+    new = fixes(tmp_path, files, CYTHON_USES_NUMPY)["numpy-names-in-cython"].files["a.c"]
+    assert new.decode().endswith(lookup("np", "__pyx_b") + lookup("other", "t3"))
