@@ -22,6 +22,7 @@ from srcpatch.pipeline.session import Session
 from srcpatch.pipeline.solving import Solver
 from srcpatch.repair import evidence
 from srcpatch.repair.memory import repairs_in
+from srcpatch.repair.python.dependencies import SLOW_TO_BUILD
 from srcpatch.verify.overlay import installed_files
 
 Mended = tuple[Solver, Solution]
@@ -48,8 +49,10 @@ class Mender:
         # For a fault that the check does not show: what remains of it in a solution.
         self._latent: Callable[[Solution], list[CheckResult]] | None = None
         self._passed: set[str] = set()
-        # The first changes that made the main module work, though some other one still fails.
+        self._failed: set[str] = set()
+        # The changes that cured the most modules and spoilt none, though some still fail.
         self._partly: tuple[Sequence[Change], Mended] | None = None
+        self._most_cured = 0
 
     def mend(
         self, solution: Solution, results: Sequence[CheckResult], error: SrcpatchError | None = None
@@ -58,6 +61,7 @@ class Mender:
         producer = self._session.producer
         search: Search[Mended] = Search(producer.tools(), self._attempt, self._kept)
         self._passed = {result.name for result in results if result.outcome != "failed"}
+        self._failed = {result.name for result in results} - self._passed
         mended = search.run(self._failure(solution, results))
         if not mended and self._partly:
             changes, mended = self._partly
@@ -120,9 +124,10 @@ class Mender:
         if not (failed := {result.name for result in failures(results)}):
             remaining = self._latent(solution) if self._latent else []
             return self._failure(solution, remaining) if remaining else (solver, solution)
-        is_better = results[0].name not in failed | self._passed and not failed & self._passed
-        if is_better and not self._partly and not self._latent:
-            self._partly = changes, (solver, solution)
+        cured = len(self._failed - failed)
+        is_usable = results[0].name not in failed and not failed & self._passed
+        if is_usable and cured > self._most_cured and not self._latent:
+            self._partly, self._most_cured = (changes, (solver, solution)), cured
         return self._failure(solution, results)
 
     def _adopt(self, changes: Sequence[Change]) -> None:
@@ -161,6 +166,8 @@ class Mender:
         is_binary_only = bool({package.name, ":all:"} & set(session.settings.index.only_binary))
         # A build from source is too much to pay for a fault that nobody has met.
         is_binary_only = is_binary_only or self._latent is not None
+        # Nor is it the way to mend a large library that a traceback only passes through.
+        is_binary_only |= package.name != self._name and package.name in SLOW_TO_BUILD
         for source_only in (True,) if package.artifact else (False, True):
             with suppress(InputError, NetworkError, BuildError):
                 file = session.fetcher.best(package.name, release, source_only=source_only)

@@ -95,7 +95,7 @@ def files_at_fault(traceback: str) -> list[str]:
     frames = [file for file, _, function in _FRAME.findall(last) if function != "__getattr__"]
     message = "".join(_LAST_WORDS.findall(last)[-1:])
     libraries = [] if "cannot import name" in message else _LIBRARY.findall(message)
-    earlier = [file for file, _, _ in _FRAME.findall(traceback)]
+    earlier = [file for file, _, function in _FRAME.findall(traceback) if function != "__getattr__"]
     files = (f.replace("\\", "/") for f in (*libraries, *reversed(frames), *reversed(earlier)))
     return list(dict.fromkeys(re.sub(r".*/(?:site|dist)-packages/", "", file) for file in files))
 

@@ -22,11 +22,15 @@ _PKG_RESOURCES_UNTIL = Version("82")
 
 def is_old(metadata: bytes, python: tuple[int, int]) -> bool:
     """Whether a release is years old, or gives no sign of having been tried on this Python."""
-    claimed = [(int(major), int(minor)) for major, minor in _CLAIMED.findall(metadata)]
     oldest = _OLDEST.search(metadata)
     is_recent = bool(oldest and int(oldest[1]) >= _RECENT_MINOR)
-    is_untried = not is_recent and max(claimed, default=(0, 0)) < python
+    is_untried = not is_recent and newest_claimed(metadata) < python
     return python >= (3, 7) and (is_untried or bool(_OLD_FORMAT.match(metadata)))
+
+
+def newest_claimed(metadata: bytes) -> tuple[int, int]:
+    """The last Python among a release's classifiers."""
+    return max(((int(a), int(b)) for a, b in _CLAIMED.findall(metadata)), default=(0, 0))
 
 
 def is_for_use(path: str) -> bool:

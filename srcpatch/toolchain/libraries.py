@@ -12,6 +12,7 @@ from functools import cache
 _TABLE = """
 alsa-lib | libasound2-dev | alsa/asoundlib.h alsa/* | asound | alsa
 argon2 | libargon2-dev | argon2.h | argon2 | libargon2
+aspell | libaspell-dev | aspell.h | aspell
 attr | libattr1-dev | attr/attributes.h attr/* | attr | libattr
 blosc | libblosc-dev | blosc.h | blosc | blosc | | BLOSC_DIR
 brotli | libbrotli-dev | brotli/decode.h brotli/* | brotlidec brotlienc | libbrotlidec libbrotlienc
@@ -23,6 +24,7 @@ cyrus-sasl | libsasl2-dev | sasl/sasl.h sasl/* sasl.h | sasl2 | libsasl2
 dbus glib | libdbus-1-dev | dbus/dbus.h dbus/* | dbus-1 | dbus-1
 eigen=3 | libeigen3-dev | Eigen/Core Eigen/* eigen3/* unsupported/Eigen/* | | eigen3
 enchant | libenchant-2-dev | enchant.h | enchant-2 | enchant-2
+exiv2 | libexiv2-dev | exiv2/exiv2.hpp exiv2/* | exiv2 | exiv2
 expat | libexpat1-dev | expat.h | expat | expat
 ffmpeg | libavformat-dev libavdevice-dev | libavformat/avformat.h libav*/* libsw*/* \
 | avformat avcodec avutil avdevice avfilter swscale swresample \
@@ -30,24 +32,28 @@ ffmpeg | libavformat-dev libavdevice-dev | libavformat/avformat.h libav*/* libsw
 fftw | libfftw3-dev | fftw3.h | fftw3 fftw3f fftw3l fftw3_threads | fftw3 fftw3f
 freetds | freetds-dev | sqlfront.h sybdb.h sybfront.h | sybdb ct
 freetype zlib | libfreetype-dev | ft2build.h freetype/* | freetype | freetype2
+gdbm | libgdbm-dev | gdbm.h | gdbm
 geos | libgeos-dev | geos_c.h geos/* | geos_c geos | geos | geos-config | GEOS_DIR
 giflib | libgif-dev | gif_lib.h | gif
 glib | libglib2.0-dev | glib.h glib-object.h glib/* gio/* | glib-2.0 gobject-2.0 \
 | glib-2.0 gobject-2.0 gio-2.0
-glpk | libglpk-dev | glpk.h | glpk
+glpk | libglpk-dev glpk-utils | glpk.h | glpk | | glpsol
 gmp | libgmp-dev | gmp.h gmpxx.h | gmp gmpxx | gmp
 gobject-introspection glib | libgirepository1.0-dev | girepository.h | girepository-1.0 \
 | gobject-introspection-1.0
+gpgme | libgpgme-dev | gpgme.h | gpgme | gpgme
 graphviz | libgraphviz-dev | graphviz/cgraph.h graphviz/* | cgraph cdt gvc | libcgraph libgvc
 gsl | libgsl-dev | gsl/gsl_version.h gsl/* | gsl gslcblas | gsl | gsl-config
 hdf4 | libhdf4-dev | hdf.h mfhdf.h | mfhdf df
 hdf5 | libhdf5-dev | hdf5.h H5*.h hdf5_hl.h | hdf5 hdf5_hl | hdf5 | | HDF5_DIR
 hunspell | libhunspell-dev | hunspell.hxx hunspell.h hunspell/* | hunspell hunspell-1.7 | hunspell
 icu | libicu-dev | unicode/utypes.h unicode/* | icuuc icui18n icudata | icu-i18n icu-uc
+ipopt | coinor-libipopt-dev | IpStdCInterface.h coin-or/Ip* coin/Ip* | ipopt | ipopt
 jack | libjack-jackd2-dev | jack/jack.h jack/* | jack | jack
 jq | libjq-dev | jq.h jv.h | jq
 krb5 | libkrb5-dev | gssapi/gssapi.h gssapi/* gssapi.h krb5.h krb5/* | gssapi_krb5 krb5 \
 | krb5 krb5-gssapi | krb5-config
+kyotocabinet | libkyotocabinet-dev | kcpolydb.h kc*db.h | kyotocabinet | kyotocabinet
 lame | libmp3lame-dev | lame/lame.h | mp3lame
 lcms2 | liblcms2-dev | lcms2.h | lcms2 | lcms2
 leptonica | libleptonica-dev | leptonica/allheaders.h leptonica/* | leptonica lept | lept
@@ -67,12 +73,15 @@ libev | libev-dev | ev.h | ev
 libevent | libevent-dev | event.h event2/* | event | libevent
 libffi | libffi-dev | ffi.h | ffi | libffi
 libflac | libflac-dev | FLAC/all.h FLAC/* | FLAC | flac
+libgcrypt | libgcrypt20-dev | gcrypt.h | gcrypt | libgcrypt
 libgdal-core | libgdal-dev | gdal.h gdal_*.h cpl_*.h ogr_*.h | gdal | gdal | gdal-config
 libgit2 | libgit2-dev | git2.h git2/* | git2 | libgit2 | | LIBGIT2
 libgl-devel | libgl-dev | GL/gl.h GL/glx.h GL/glext.h | GL | gl
 libglu | libglu1-mesa-dev | GL/glu.h | GLU | glu
 libheif | libheif-dev | libheif/heif.h libheif/* | heif | libheif
+libhidapi | libhidapi-dev | hidapi/hidapi.h hidapi.h | hidapi-hidraw hidapi-libusb | hidapi-hidraw
 libhiredis | libhiredis-dev | hiredis/hiredis.h hiredis/* | hiredis | hiredis
+libidn2 | libidn2-dev | idn2.h | idn2 | libidn2
 libjpeg-turbo | libjpeg-dev | jpeglib.h jerror.h turbojpeg.h | jpeg turbojpeg | libjpeg
 liblo | liblo-dev | lo/lo.h lo/* | lo | liblo
 libmagic | libmagic-dev | magic.h | magic | libmagic
@@ -86,6 +95,9 @@ libopus | libopus-dev | opus/opus.h opus/* opus.h | opus | opus
 libpcap | libpcap-dev | pcap.h pcap/* | pcap | libpcap
 libpng zlib | libpng-dev | png.h libpng*/* | png png16 | libpng libpng16
 libpq | libpq-dev | libpq-fe.h libpq/* pg_config.h | pq | libpq | pg_config
+libprotobuf=3 | libprotobuf-dev protobuf-compiler | google/protobuf/message.h google/protobuf/* \
+| protobuf protobuf-lite | protobuf | protoc
+libraw | libraw-dev | libraw/libraw.h libraw/* | raw raw_r | libraw
 librdkafka | librdkafka-dev | librdkafka/rdkafka.h librdkafka/* | rdkafka | rdkafka
 libsamplerate | libsamplerate0-dev | samplerate.h | samplerate | samplerate
 libseccomp | libseccomp-dev | seccomp.h | seccomp | libseccomp
@@ -121,15 +133,20 @@ mecab | libmecab-dev | mecab.h | mecab | | mecab-config
 metis | libmetis-dev | metis.h | metis
 mpc | libmpc-dev | mpc.h | mpc
 mpfr | libmpfr-dev | mpfr.h | mpfr | mpfr
+mpg123 | libmpg123-dev | mpg123.h | mpg123 | libmpg123
 mysql-devel zlib | default-libmysqlclient-dev | mysql.h mysql/* | mysqlclient | mysqlclient \
 | mysql_config
 ncurses | libncurses-dev | curses.h ncurses.h term.h | ncurses ncursesw tinfo curses | ncurses
+net-snmp | libsnmp-dev | net-snmp/net-snmp-config.h net-snmp/* | netsnmp | netsnmp | net-snmp-config
 nlopt | libnlopt-dev | nlopt.h nlopt.hpp | nlopt | nlopt
+ntl | libntl-dev | NTL/ZZ.h NTL/* | ntl
 oniguruma | libonig-dev | oniguruma.h | onig | oniguruma
 openblas | libopenblas-dev | cblas.h lapacke.h | openblas blas lapack cblas | openblas
 openjpeg | libopenjp2-7-dev | openjpeg.h | openjp2 | libopenjp2
 openldap cyrus-sasl | libldap2-dev libsasl2-dev | lber.h ldap.h | ldap lber | ldap lber
 openssl | libssl-dev | openssl/ssl.h openssl/* | ssl crypto | openssl libssl libcrypto
+opusfile | libopusfile-dev | opus/opusfile.h opusfile.h | opusfile | opusfile
+pari | libpari-dev | pari/pari.h pari/* | pari
 pcre | libpcre3-dev | pcre.h | pcre | libpcre
 pcre2 | libpcre2-dev | pcre2.h | pcre2-8 | libpcre2-8
 poppler | libpoppler-cpp-dev | poppler/cpp/poppler-document.h poppler/* poppler-*.h \
@@ -140,8 +157,10 @@ proj | libproj-dev | proj.h | proj | proj | | PROJ_DIR
 re2 | libre2-dev | re2/re2.h re2/* | re2 | re2
 readline | libreadline-dev | readline/readline.h readline/* | readline | readline
 rocksdb | librocksdb-dev | rocksdb/db.h rocksdb/* | rocksdb | rocksdb
+rrdtool | librrd-dev | rrd.h | rrd | librrd
 sdl2 | libsdl2-dev | SDL.h SDL2/SDL.h | SDL2 | sdl2 | sdl2-config
 snappy | libsnappy-dev | snappy-c.h snappy.h | snappy | snappy
+sox | libsox-dev | sox.h | sox | sox
 sqlite | libsqlite3-dev | sqlite3.h | sqlite3 | sqlite3
 suitesparse | libsuitesparse-dev | cholmod.h umfpack.h amd.h suitesparse/* | cholmod umfpack amd
 taglib | libtag1-dev | taglib/tag.h taglib/* | tag | taglib
@@ -149,11 +168,14 @@ tbb-devel | libtbb-dev | tbb/tbb.h tbb/* | tbb | tbb
 tesseract | libtesseract-dev | tesseract/baseapi.h tesseract/* | tesseract | tesseract
 udunits2 | libudunits2-dev | udunits2.h | udunits2
 unixodbc | unixodbc-dev | sql.h sqlext.h sqltypes.h | odbc | odbc
+xapian-core | libxapian-dev | xapian.h | xapian | xapian-core | xapian-config
+xerces-c | libxerces-c-dev | xercesc/util/XMLString.hpp xercesc/* | xerces-c | xerces-c
 xorg-libx11 xorg-xorgproto | libx11-dev | X11/Xlib.h X11/Xutil.h X11/X.h | X11 | x11
 xxhash | libxxhash-dev | xxhash.h | xxhash | libxxhash
 xz | liblzma-dev | lzma.h | lzma | liblzma
 yajl | libyajl-dev | yajl/yajl_parse.h yajl/* | yajl | yajl
 yaml | libyaml-dev | yaml.h | yaml | yaml-0.1
+yaml-cpp | libyaml-cpp-dev | yaml-cpp/yaml.h yaml-cpp/* | yaml-cpp | yaml-cpp
 zbar | libzbar-dev | zbar.h | zbar | zbar
 zeromq | libzmq3-dev | zmq.h | zmq | libzmq
 zlib | zlib1g-dev | zlib.h zconf.h | z | zlib
@@ -177,7 +199,7 @@ pkg-config | pkg-config | | | | pkg-config
 rust | cargo | | | | cargo rustc
 swig | swig | | | | swig
 yasm | yasm | | | | yasm
-| gfortran | | | | gfortran
+gfortran | gfortran | | | | gfortran
 | libopenmpi-dev | mpi.h | mpi | ompi | mpicc
 """
 

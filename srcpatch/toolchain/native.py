@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
@@ -20,10 +19,7 @@ from srcpatch.model.target import Target
 from srcpatch.store import Store
 from srcpatch.toolchain.libraries import Library, named
 from srcpatch.toolchain.provision import provision, provisioned
-
-_VIEW = "srcpatch-view"
-_NEVER_LENT = re.compile(r"_.*|python.*|lib(gcc|stdcxx|gomp|gfortran).*|sysroot.*|kernel-.*")
-_BUILD_FILE = re.compile(r"(include|lib|share/(pkgconfig|cmake|eigen3))/")
+from srcpatch.toolchain.view import view_of
 
 
 def with_native(
@@ -71,7 +67,7 @@ def with_native(
             ],
         )
     prefix = provision(specs, settings, store, reporter)
-    view = _view(prefix, specs, system, store)
+    view = view_of(prefix, specs, store, system.links, system.has_module)
     # CPATH is searched after every -I, so the package's and Python's own headers still win.
     put_first("CPATH", view / "include", *_subfolders([view / "include"], missing))
     put_first("LIBRARY_PATH", view / "lib")
@@ -118,6 +114,9 @@ class _System:
                 return True
         return False
 
+    def has_module(self, module: str) -> bool:
+        return self._pkg_config(module) is not None
+
     def _searched(self) -> list[Path]:
         said = process.capture([self.compiler, "-E", "-v", "-xc", "-"], env=self.environ).stderr
         listed = [Path(it) for it in re.findall(r"(?m)^ (/\S+)$", said)]
@@ -146,39 +145,3 @@ def _subfolders(folders: Sequence[Path], wanted: Sequence[Library]) -> Iterator[
                 found = (path for folder in folders for path in sorted(folder.glob(f"*/{header}")))
                 if path := next(found, None):
                     yield path.parents[header.count("/")]
-
-
-def _view(prefix: Path, specs: Sequence[str], system: _System, store: Store) -> Path:
-    """Links to what was asked for, and to those of its dependencies that the system lacks.
-
-    The prefix itself also holds a C++ runtime, OpenSSL and the like, which would be found
-    before the system's.
-    """
-    view = prefix / _VIEW
-    with store.lock(f"view {prefix}"):
-        if view.exists():
-            return view
-        asked = {re.split(r"[^\w.-]", spec)[0] for spec in specs}
-        staging = store.temporary()
-        for record in sorted((prefix / "conda-meta").glob("*.json")):
-            package = json.loads(record.read_bytes())
-            files = [file for file in package["files"] if _BUILD_FILE.match(file)]
-            if package["name"] in asked:
-                files += [file for file in package["files"] if file.startswith("bin/")]
-            elif _NEVER_LENT.fullmatch(package["name"]) or _is_on(system, files):
-                continue
-            for file in files:
-                (staging / file).parent.mkdir(parents=True, exist_ok=True)
-                (staging / file).unlink(missing_ok=True)
-                if file.endswith(".pc") and (prefix / file).is_file():
-                    text = (prefix / file).read_bytes()
-                    (staging / file).write_bytes(text.replace(bytes(prefix), bytes(view)))
-                else:
-                    (staging / file).symlink_to(prefix / file)
-        staging.rename(view)
-    return view
-
-
-def _is_on(system: _System, files: Sequence[str]) -> bool:
-    names = [found[1] for file in files if (found := re.fullmatch(r"lib/lib([^/]+)\.so", file))]
-    return any(map(system.links, names[:3]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from srcpatch.repair.evidence import files_at_fault
 from srcpatch.repair.registry import RULES, SWEEPS
 
 OLD = "from collections import Mapping\nVALUE = isinstance({}, Mapping)\n"
@@ -137,3 +138,11 @@ def test_an_import_that_has_no_fix_is_tried_once(project):
     assert project.installed() == {"demo": "1.0"}
     project.new_venv()
     assert "Repairing" not in project.run("install", "demo").stderr
+
+
+def test_a_library_that_only_reports_a_lost_name_is_not_blamed():
+    traceback = (
+        'Traceback (most recent call last):\n  File "/site-packages/demo.py", line 1, in <module>\n'
+        '  File "/site-packages/numpy/__init__.py", line 9, in __getattr__\nAttributeError: int'
+    )
+    assert files_at_fault(traceback) == ["demo.py"]

@@ -148,6 +148,16 @@ RULES = (
         "Take -Werror out of the package's flags; `srcpatch install` does.",
     ),
     Rule(
+        "signal-stack-size",
+        "error: ",
+        r"error: (?:storage size of '\w*[Ss]tack\w*' isn't constant"
+        r"|variably modified '\w*[Ss]tack\w*' at file scope"
+        r"|call to non-'constexpr' function 'long int sysconf"
+        r"|size of array '\w*[Ss]tack\w*' is not an integral constant)",
+        "Since glibc 2.34, SIGSTKSZ and MINSIGSTKSZ are no constants.",
+        "Write a number for them; `srcpatch install` does.",
+    ),
+    Rule(
         "glibc-removed",
         "No such file",
         r"fatal error: (?P<name>xlocale\.h|sys/sysctl\.h): No such file",

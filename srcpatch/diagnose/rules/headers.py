@@ -21,6 +21,14 @@ _HEADER_FORMS = (
     ("file not found", r"fatal error: '(?P<name>[\w./+-]+)' file not found"),
     ("Cannot open include", r"Cannot open include file: '(?P<name>[\w./+-]+)'"),
 )
+# A setup script that looks for a header itself.
+_SEARCH_FORMS = (
+    (
+        "not found",
+        r"(?<![\w./+-])(?P<name>[\w/+-]+\.h(?:pp)?)\W? (?:header |file |was )*not found$",
+    ),
+    (" find ", r"(?i)(?:cannot|can't|could not|unable to) find \W?(?P<name>[\w/+-]+\.h(?:pp)?)\b"),
+)
 _LINK_FORMS = (
     ("cannot find -l", r"cannot find -l(?P<name>[\w.+-]+)"),
     ("not found for -l", r"library not found for -l(?P<name>[\w.+-]+)"),
@@ -30,6 +38,8 @@ _PROGRAM_FORMS = (
     ("not found", r"(?P<name>[\w.-]+)'?:? (?:command |executable |is |was )?not found"),
     ("No such file", r"No such file or directory: b?'(?P<name>[\w.-]+)'"),
     ("No such file", r"(?:command|execute) '(?P<name>[\w.-]+)'(?: failed)?: No such file"),
+    ("which'", r"Command '\['which', '(?P<name>[\w.-]+)'\]' returned non-zero"),
+    ("be found", r"Error: .*?`(?P<name>[\w.-]+)`.* could not be found"),
     ("ould not", r"[Cc]ould not (?:run|find|execute) \W?(?P<name>[\w-]+[-_]config)"),
 )
 _NAME_FORMS = (
@@ -37,6 +47,7 @@ _NAME_FORMS = (
     ("No package '", r"No package '(?P<name>[^']+)' found"),
     ("Package '", r"Package '(?P<name>[^']+)',(?: required by '[^']+',)? not found"),
     ("pkg-config --exists", r"pkg-config --exists (?:--\S+ )*\W?(?P<name>[\w.+-]+).*non-zero"),
+    ("pkg-config'", r"Command '\['pkg-config', (?:'--[\w-]+', )+'(?P<name>[\w.+-]+).*non-zero"),
     ("ERROR: Dependency", r'ERROR: Dependency "(?P<name>[^"]+)" not found'),
     (
         "configuration file",
@@ -100,6 +111,13 @@ RULES = (
             ),
             ("missing-library", _NAME_FORMS, libraries.with_any_name, "{name} is missing.", False),
             (
+                "header-not-found",
+                _SEARCH_FORMS,
+                libraries.with_header,
+                "The build looked for {name}, a header of {library}, and did not find it.",
+                False,
+            ),
+            (
                 "library-not-found",
                 _LOOSE_NAME_FORMS,
                 libraries.with_any_name,
@@ -131,6 +149,27 @@ RULES = (
             _unknown_link,
         )
         for clue, pattern in _LINK_FORMS
+    ),
+    *(
+        Rule(
+            "unknown-library",
+            clue,
+            pattern,
+            "pkg-config does not know {name}, so that library is not installed.",
+            "Find the package that has it (apt-file search {name}.pc) and install it.",
+            lambda values: None if libraries.with_any_name(values["name"]) else values,
+            is_symptom=True,
+        )
+        for clue, pattern in _NAME_FORMS
+        if "pkg-config" in clue
+    ),
+    Rule(
+        "missing-program",
+        "Fortran",
+        r"No CMAKE_Fortran_COMPILER could be found|no Fortran compiler found",
+        "The package has Fortran code, and no Fortran compiler is installed.",
+        "{advice}",
+        lambda values: _known_by(libraries.with_program)({"name": "gfortran"}),
     ),
     Rule(
         "python-headers-missing",

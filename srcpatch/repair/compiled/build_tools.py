@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
+import re
 
 from srcpatch.model.finding import Finding
 from srcpatch.model.sets import BuildSettings
 from srcpatch.repair.compiled.tree import in_build_files
+from srcpatch.repair.evidence import ANY_FAILURE
+from srcpatch.repair.python import layout
+from srcpatch.repair.python.script import Script, text_of
 from srcpatch.repair.rule import Fix, RepairRule, requirements
 from srcpatch.repair.workbench import Workbench
 
 _FROM_THE_INDEX = ("swig",)  # needs no --provision
-_MISSING = ("missing-header", "missing-library", "missing-program")
+_SYSTEM_FOLDER = re.compile(r"/usr(?:/local)?(/include(?:/[\w.-]+)?|/lib)?/?")
+_MISSING = ("missing-header", "missing-library", "missing-program", "header-not-found")
 
 
 def _building_with(requirement: str) -> Fix:
@@ -35,6 +41,29 @@ def _supply(bench: Workbench, finding: Finding) -> Fix | None:
     )
 
 
+def _search_where_provisioned(bench: Workbench, finding: Finding) -> Fix | None:
+    """setup.py looks for a library in a few folders of its own choice. Add the build's."""
+    library = finding.values["library"]
+    if not bench.settings.provision or library in _FROM_THE_INDEX:
+        return None
+
+    def edit(path: str, script: Script) -> None:
+        for node in script.nodes:
+            items = node.elts if isinstance(node, ast.List | ast.Tuple) else []
+            places = [_SYSTEM_FOLDER.fullmatch(text_of(item) or "") for item in items]
+            if endings := [*dict.fromkeys(found[1] or "" for found in places if found)]:
+                os = script.module("os")
+                prefixes = f'{os}.environ.get("CMAKE_PREFIX_PATH", "").split({os}.pathsep)'
+                more = f"*[it + end for it in {prefixes} if it for end in {endings!r}], "
+                script.wrap(items[0], more, "")
+
+    scripts = [path for path in bench.files(".py") if layout.is_build_script(bench, path)]
+    scripts = [path for path in scripts if b"CMAKE_PREFIX_PATH" not in bench.read(path)]
+    files = layout.edit_files(bench, scripts, re.compile(b"/usr"), edit)
+    summary = f"Build with {library}, and let setup.py look where it is"
+    return Fix(summary, files, build=BuildSettings(native=(library,))) if files else None
+
+
 def _find_own_header(bench: Workbench, finding: Finding) -> Fix | None:
     """The header is in the source, in a folder that the compiler is not told of."""
     name = finding.values["name"]
@@ -44,6 +73,14 @@ def _find_own_header(bench: Workbench, finding: Finding) -> Fix | None:
     folder = posixpath.relpath(found[0].removesuffix(name) or ".", bench.in_project("."))
     build = BuildSettings(env={"CPPFLAGS": f"-I{folder}"})
     return Fix(f"Look for headers in {folder}", build=build)
+
+
+def _hold_swig_back(bench: Workbench, finding: Finding) -> Fix | None:
+    """From 4.3 on, SWIG has changed or dropped the helpers that old interface files call."""
+    used = bench.built_with("swig")
+    if not used or used.release < (4, 3) or not bench.files(".i"):
+        return None
+    return Fix("Build with swig<4.3", build=BuildSettings(constraints=requirements(["swig<4.3"])))
 
 
 def _allow_old_minimum(bench: Workbench, finding: Finding) -> Fix | None:
@@ -62,7 +99,9 @@ SUFFIX = RepairRule("extension-suffix", ("extension-suffix",), _ask_for_ext_suff
 RULES = (
     SUFFIX,
     RepairRule("native-library", (*_MISSING, "library-not-found"), _supply),
+    RepairRule("native-search", (*_MISSING, "library-not-found"), _search_where_provisioned),
     RepairRule("own-header", ("unknown-header", "missing-header"), _find_own_header),
+    RepairRule("swig-older", (ANY_FAILURE,), _hold_swig_back, is_last_resort=True),
     RepairRule("cmake-minimum", ("cmake-4",), _allow_old_minimum),
     RepairRule("cmake-3", ("cmake-4", "cmake-old-policy"), lambda *_: _building_with("cmake<4")),
     RepairRule("cmake-missing", ("cmake-missing",), lambda *_: _building_with("cmake<4")),

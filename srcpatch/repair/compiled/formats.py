@@ -50,7 +50,7 @@ def _is_defined_elsewhere(bench: Workbench) -> bool:
 
 
 def _format(code: Code, call: Call) -> str:
-    """Empty where it is not made of literals, and of this file's macros for literals."""
+    """Empty where it is not made of literals, and of this file's names for literals."""
     position, _ = (_PARSERS | _BUILDERS)[call.name]
     if position >= len(call.arguments):
         return ""
@@ -62,7 +62,7 @@ def _format(code: Code, call: Call) -> str:
         if token[0].startswith('"'):
             pieces.append(code.at(token.span())[1:-1])
         elif token[0].isidentifier():
-            values = [*code.find(rf'#\s*define\s+{token[0]}\s+"([^"]*)"\s*$')]
+            values = _literals_for(code, token[0], call)
             shapes = {re.sub("[syz]", "s", code.at(it.span(1))) for it in values}
             if len(shapes) != 1:
                 return ""
@@ -70,6 +70,14 @@ def _format(code: Code, call: Call) -> str:
         elif len(token[0]) == 1:
             return ""
     return re.split("[:;]", "".join(pieces))[0] if call.name in _PARSERS else "".join(pieces)
+
+
+def _literals_for(code: Code, name: str, call: Call) -> list[re.Match[str]]:
+    """A macro's, or a variable's: the function's own, or else the file's."""
+    start, _ = code.function_around(call.start)
+    assigned = [*code.find(rf'\b{name}(?:\[\s*\])?\s*=\s*"([^"]*)"\s*;')]
+    local = [it for it in assigned if start <= it.start() < call.start]
+    return [*code.find(rf'#\s*define\s+{name}\s+"([^"]*)"\s*$')] or local or assigned
 
 
 def _changes(code: Code, call: Call, is_clean: bool, python: tuple[int, int]) -> Iterator[Change]:

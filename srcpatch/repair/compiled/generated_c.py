@@ -43,6 +43,9 @@ def _without_short_cuts(code: Code) -> Code:
     has_switches = "CYTHON_FAST_THREAD_STATE" in code.text
     code = code.changed([(first_line_end, first_line_end, _SWITCHES), *portable])
     code = code.replaced(_SWAPS_TRACEBACK, _RESTORES_TRACEBACK)
+    code = code.replaced(
+        r"_PyInterpreterState_GetConfig\([^;]*\)->optimization_level", "Py_OptimizeFlag"
+    )
     # Before 0.25, Cython had this one switch for them all.
     return code if has_switches else code.replaced(r"(CYTHON_COMPILING_IN_CPYTHON) 1\b", r"\1 0")
 

@@ -72,7 +72,7 @@ _CYTHON_TEXT = r"""#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.
 
 
 def port_cython(text: str) -> str:
-    """Every new name means the same in NumPy 1.7 and later."""
+    """Every new form means the same in NumPy 1.7 and later."""
     aliases = set(re.findall(r"(?m)^\s*c?import\s+numpy\s+as\s+(\w+)", text))
     if not aliases and "numpy" not in text and "np." not in text:
         return text
@@ -85,7 +85,12 @@ def port_cython(text: str) -> str:
             return _C_NAMES[found[3]]
         return _ATTRIBUTES[found[2]].format(found[1]) if found[1] else found[0]
 
-    return re.sub(pattern, port, text, flags=re.S)
+    text = re.sub(pattern, port, text, flags=re.S)
+    return re.sub(
+        rf"(\b({modules})\.array\((?:[^()\n]|\([^()\n]*\))*\bcopy ?= ?)False",
+        r'\1(None if \2.__version__ >= "2" else False)',
+        text,
+    )
 
 
 def port_lookups(code: Code) -> Code:

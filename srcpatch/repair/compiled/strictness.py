@@ -138,6 +138,18 @@ def _follow_glibc(bench: Workbench, finding: Finding) -> Fix | None:
     return Fix("Stop including headers that glibc removed", as_files(changed))
 
 
+def _fix_stack_sizes(bench: Workbench, finding: Finding) -> Fix | None:
+    """Above what the largest register files need, which is why glibc asks the kernel now."""
+
+    def port(code: Code) -> Code:
+        if code.uses(r"#\s*(?:define|undef|ifn?def)\s+(?:MIN)?SIGSTKSZ"):
+            return code
+        return code.replaced(r"\bMINSIGSTKSZ\b", "32768").replaced(r"\bSIGSTKSZ\b", "131072")
+
+    changed = rewritten(c_sources(bench, "SIGSTKSZ"), port)
+    return Fix("Give the signal stack a fixed size", as_files(changed))
+
+
 def _define_symbol(bench: Workbench, finding: Finding) -> Fix | None:
     symbol = finding.values["symbol"]
     sources = c_sources(bench, rf"\b{symbol}\s*\(")
@@ -162,5 +174,6 @@ RULES = (
     RepairRule("old-cxx", ("cxx-strictness",), _allow_old_cxx, is_last_resort=True),
     RepairRule("werror", ("warnings-as-errors",), _allow_warnings),
     RepairRule("glibc-headers", ("glibc-removed",), _follow_glibc),
+    RepairRule("signal-stack", ("signal-stack-size",), _fix_stack_sizes),
     RepairRule("undefined-c-symbol", ("c-symbol-missing",), _define_symbol),
 )

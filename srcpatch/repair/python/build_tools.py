@@ -33,7 +33,8 @@ def setuptools_with_name(bench: Workbench, finding: Finding) -> Fix | None:
     module, name = finding.values["module"], finding.values.get("name", "")
     if module.partition(".")[0] not in _PARTS_OF_SETUPTOOLS or "2to3" in name:
         return None
-    if bench.stage == "check" and (module == "distutils" or not layout.locate(bench, finding.file)):
+    is_absent = module == "distutils" or (module == "setuptools" and not name)
+    if bench.stage == "check" and (is_absent or not layout.locate(bench, finding.file)):
         return None
     have = (
         bench.runs_with("setuptools") if bench.stage == "check" else bench.built_with("setuptools")

@@ -25,10 +25,11 @@ from srcpatch.repair.workbench import Workbench
 from srcpatch.wheels.metadata import parse_requirement
 
 _TORCH = canonicalize_name("torch")
-_MOST_STEPS_BACK = 8
+_MOST_STEPS_BACK = 14
+_NEAR_STEPS = 4
 _LAST_WORDS = 600
 _BUILD_TOOLS = ("setuptools", "wheel", "cython", "numpy", "cffi", "pybind11", "pip", "scipy")
-_SLOW_TO_BUILD = (
+SLOW_TO_BUILD = (
     *("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "scikit-image", "pyarrow"),
     *("grpcio", "llvmlite", "numba", "h5py", "opencv-python-headless"),
 )
@@ -155,8 +156,8 @@ def last_series_with(
     bench: Workbench, distribution: NormalizedName, version: Version, module: str, name: str
 ) -> str | None:
     for step in range(_MOST_STEPS_BACK):
-        # By minor release at first; a long way back, by major release.
-        is_near = step < _MOST_STEPS_BACK // 2 or not version.major
+        # By minor release at first; a long way back, by major release, where those are in use.
+        is_near = step < _NEAR_STEPS or version.major <= 1
         bound = f"{distribution}<{version.major}" + (f".{version.minor}" if is_near else "")
         has_it, found = probe(bench, bound, module, name)
         if has_it:
@@ -171,7 +172,7 @@ def probe(bench: Workbench, bound: str, module: str, name: str) -> tuple[bool, V
     """Whether the newest release within the bound has the name, and which release that is."""
     distribution = Requirement(bound).name
     arguments = ["-c", _PROBE, distribution, module, name]
-    only_wheels = [f"--only-binary={distribution}"] if distribution in _SLOW_TO_BUILD else []
+    only_wheels = [f"--only-binary={distribution}"] if distribution in SLOW_TO_BUILD else []
     try:
         done = bench.run_tool([bound, *only_wheels], arguments, bench.scratch)
     except SrcpatchError:

@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 
 from srcpatch.model.finding import Finding
 from srcpatch.model.sets import ALWAYS, BuildSettings, Condition, MetadataEdits
+from srcpatch.repair.latent import newest_claimed
 from srcpatch.repair.python import layout, library_names, numpy_names, stdlib_names
 from srcpatch.repair.python.declared import requires
 from srcpatch.repair.python.idiom import Idiom
@@ -47,7 +48,10 @@ def standard_library(bench: Workbench, finding: Finding) -> Fix | None:
     own = set(gone) - set(_not_own(bench, gone))
     table = {old: new for old, new in table.items() if old.partition(".")[0] not in own}
     mended = rename(bench, table, failed, [name for name in gone if name not in own])
-    _mend_idioms(bench, [each for each in PYTHON_IDIOMS if each.since <= python], failed, mended)
+    # What only looks like an idiom that a Python refuses is sound, if the authors ran that Python.
+    tried = (0, 0) if failed else newest_claimed(bench.read(bench.in_project("PKG-INFO")))
+    idioms = [each for each in PYTHON_IDIOMS if tried < each.since <= python]
+    _mend_idioms(bench, idioms, failed, mended)
     build, run = _backports(bench, mended, failed)
     if not (mended.files or build or run):
         return None

@@ -64,6 +64,8 @@ SETUPTOOLS = {
     },
     "setuptools.Feature": _FEATURE,
     "setuptools.dist.Feature": _FEATURE,
+    # Scripts wrap this to change the linker; setuptools no longer calls it, and finds C++'s itself.
+    "distutils.sysconfig._init_posix": "def STAND_IN():\n    pass",
     "setuptools.convert_path": "distutils.util:convert_path",
     "distutils.command.build_py.build_py_2to3": "distutils.command.build_py:build_py",
     "distutils.command.build_scripts.build_scripts_2to3": (

@@ -192,3 +192,13 @@ def test_only_a_branch_that_is_surely_dead_is_passed_over(condition, live):
     text = f'{condition}\nfirst "second"\n#else\nsecond // first\n#endif\n'
     code = Code.of(text, {"PY_MAJOR_VERSION": 3, "_WIN32": 0})
     assert [found[0] for found in code.find("first|second")] == live
+
+
+def test_a_format_that_is_kept_in_a_variable(tmp_path):
+    function = 'void {}(void) {{\n  char *f = "{}";\n  PyArg_ParseTuple(a, f, &b, &n);\n}}\n'
+    code = "#include <Python.h>\n" + function.format("e", "s#") + function.format("g", "ii")
+    log = "SystemError: PY_SSIZE_T_CLEAN macro must be defined for '#' formats"
+    first, second = (
+        fixes(tmp_path, {"a.c": code}, log)["ssize-t-clean"].files["a.c"].split(b"void g")
+    )
+    assert b"SRCPATCH_LENGTH" in first and b"SRCPATCH_LENGTH" not in second

@@ -107,3 +107,16 @@ def test_the_table_is_well_formed():
     for library in libraries():
         assert library.headers or library.programs
         assert "*" not in "".join(library.headers[:1])
+
+
+def test_a_library_answers_to_its_plain_name_and_needs_no_absent_module(tmp_path, prefix):
+    (prefix / "lib/librare.so").rename(prefix / "lib/librare-1.7.so")
+    (prefix / "lib/pkgconfig").mkdir()
+    (prefix / "lib/pkgconfig/rare.pc").write_text("Requires: unheard-of >= 1.2, part\n")
+    (prefix / "lib/pkgconfig/part.pc").write_text("")
+    files = ["lib/librare-1.7.so", "lib/pkgconfig/rare.pc", "lib/pkgconfig/part.pc"]
+    (prefix / "conda-meta/rare.json").write_text(json.dumps({"name": "rare", "files": files}))
+    env = toolchain_for(tmp_path, provision=True).env
+    folder = Path(env["LIBRARY_PATH"].split(os.pathsep)[0])
+    assert (folder / "librare.so").samefile(prefix / "lib/librare-1.7.so")
+    assert (folder / "pkgconfig/rare.pc").read_text() == "Requires: part\n"

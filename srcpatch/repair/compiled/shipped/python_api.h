@@ -436,3 +436,73 @@ PyAPI_FUNC(PyObject *) _Py_BuildValue_SizeT(const char *, ...);
 /*@ _PyLong_Zero _PyLong_One : srcpatch_borrowed */
 #define _PyLong_Zero srcpatch_borrowed(PyLong_FromLong(0)) /* small ints last */
 #define _PyLong_One srcpatch_borrowed(PyLong_FromLong(1))
+
+/*@ _PyObject_NextNotImplemented */
+/* Code compares a slot with this to skip a call. If made, the call raises as this does. */
+static inline PyObject *srcpatch_no_next(PyObject *self) {
+    return PyErr_Format(PyExc_TypeError, "'%.200s' object is not iterable", Py_TYPE(self)->tp_name);
+}
+#define _PyObject_NextNotImplemented srcpatch_no_next
+
+/*@ _PyErr_ChainExceptions */
+static inline void srcpatch_chain(PyObject *type, PyObject *value, PyObject *traceback) {
+    PyObject *later = PyErr_GetRaisedException();
+    PyErr_Restore(type, value, traceback);
+    if (!later) return;
+    if (type) PyException_SetContext(later, PyErr_GetRaisedException());
+    PyErr_SetRaisedException(later);
+}
+#define _PyErr_ChainExceptions srcpatch_chain
+
+/*@ _PyErr_OCCURRED */
+#define _PyErr_OCCURRED PyErr_Occurred
+
+/*@ _PyObject_CallFunction_SizeT _PyObject_CallMethod_SizeT */
+#define _PyObject_CallFunction_SizeT PyObject_CallFunction
+#define _PyObject_CallMethod_SizeT PyObject_CallMethod
+
+/*@ _PyObject_FastCallKeywords _PyCFunction_FastCallKeywords _PyFunction_FastCallKeywords */
+#define _PyObject_FastCallKeywords PyObject_Vectorcall
+#define _PyCFunction_FastCallKeywords PyObject_Vectorcall
+#define _PyFunction_FastCallKeywords PyObject_Vectorcall
+
+/*@ _PyCFunction_FastCallDict _PyFunction_FastCallDict */
+#define _PyCFunction_FastCallDict PyObject_VectorcallDict
+#define _PyFunction_FastCallDict PyObject_VectorcallDict
+
+/*@ _PyUnicode_FastCopyCharacters */
+#define _PyUnicode_FastCopyCharacters (void)PyUnicode_CopyCharacters
+
+/*@ _PyUnicode_FromASCII */
+#define _PyUnicode_FromASCII(data, size) PyUnicode_DecodeASCII(data, size, NULL)
+
+/*@ _PyUnicode_AsASCIIString _PyUnicode_AsLatin1String */
+#define _PyUnicode_AsASCIIString(text, errors) PyUnicode_AsEncodedString(text, "ascii", errors)
+#define _PyUnicode_AsLatin1String(text, errors) PyUnicode_AsEncodedString(text, "latin-1", errors)
+
+/*@ _PyUnicode_EqualToASCIIId */
+#define _PyUnicode_EqualToASCIIId(text, id) (!PyUnicode_CompareWithASCIIString(text, (id)->string))
+
+/*@ _PyDict_GetItemWithError _PyDict_Contains_KnownHash */
+#define _PyDict_GetItemWithError PyDict_GetItemWithError
+#define _PyDict_Contains_KnownHash(dict, key, hash) PyDict_Contains(dict, key)
+
+/*@ _PyDict_ContainsId _PyDict_DelItemId */
+#define _PyDict_ContainsId(dict, id) PyDict_Contains(dict, _PyUnicode_FromId(id))
+#define _PyDict_DelItemId(dict, id) PyDict_DelItemString(dict, (id)->string)
+
+/*@ _PyType_LookupId */
+#define _PyType_LookupId(type, id) _PyType_Lookup(type, _PyUnicode_FromId(id))
+
+/*@ _PySys_GetObjectId */
+#define _PySys_GetObjectId(id) PySys_GetObject((id)->string)
+
+/*@ _PyList_ITEMS */
+#define _PyList_ITEMS(list) (((PyListObject *)(list))->ob_item)
+
+/*@ _PyTime_AsNanoseconds _PyTime_FromNanoseconds */
+#define _PyTime_AsNanoseconds(time) (time)
+#define _PyTime_FromNanoseconds(count) (count)
+
+/*@ _Py_HashPointerRaw */
+#define _Py_HashPointerRaw Py_HashPointer
