@@ -49,6 +49,11 @@ class Environments:
         self._reporter = reporter
         # A refresh makes new environments rather than change ones that another run may be using.
         self._generation = os.urandom(8).hex() if refresh else None
+        self._offered: list[Path] = []
+
+    def offer(self, wheel: Path) -> None:
+        """Let later environments take this wheel in place of its sdist."""
+        self._offered.append(wheel)
 
     def get(
         self, requirements: Sequence[str], constraints: Sequence[str], log: Path
@@ -105,6 +110,8 @@ class Environments:
             arguments: list[str | Path] = [*requirements]
             for file in (str(scratch / "constraints.txt"), *given.build_constraint_files):
                 arguments += ["-c", file if "://" in file else Path(file).absolute().as_uri()]
+            for wheel in self._offered:
+                arguments += ["--find-links", wheel.parent.as_uri()]
             cache = self._store.place("uv", self._generation or "cache")
             if self._installers.uv_install(
                 layout.python, arguments, cache=cache, log=log, options=options
@@ -147,4 +154,6 @@ def _is_intact(layout: Layout) -> bool:
 
 def _pins(layout: Layout) -> tuple[str, ...]:
     folders = (path.stem.split("-") for path in layout.site.glob("*-*.*-info"))
-    return tuple(sorted(f"{canonicalize_name(parts[0])}=={parts[1]}" for parts in folders))
+    # No index has our own label, and a pin may be used on another machine.
+    releases = ((canonicalize_name(it[0]), it[1].partition("+sp.")[0]) for it in folders)
+    return tuple(sorted(f"{name}=={version}" for name, version in releases))

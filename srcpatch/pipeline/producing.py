@@ -59,6 +59,7 @@ class Producer:
         self._memory = Memory(store, planner.target)
         self._adopted: dict[tuple[str, str | None], tuple[PatchSet, ...]] = {}
         self._saved: set[str] = set()
+        self._supplied: set[tuple[NormalizedName, Version]] = set()
         self._admitted: set[tuple[NormalizedName, Version]] = set()
 
     def plan(self, source: Source, *, strict: bool = True) -> Plan:
@@ -72,7 +73,7 @@ class Producer:
 
             return self._maker.cached(plan) or stand_in(plan, self._planner, self._store)
         try:
-            artifact = self._maker.make(plan)
+            artifact = self._make(plan)
         except (BuildError, InputError) as error:
             if not self._settings.repair or not error.log:
                 raise
@@ -165,9 +166,37 @@ class Producer:
 
         plan = self._planner.plan(change.source, change.repairs)
         try:
-            return self._maker.make(plan)
+            return self._make(plan)
         except BuildError as error:
             return build_failure(plan, error)
+
+    def _make(self, plan: Plan) -> Artifact:
+        while True:
+            try:
+                return self._maker.make(plan)
+            except BuildError as error:
+                if not self._supply_build_requirement(error):
+                    raise
+
+    def _supply_build_requirement(self, error: BuildError) -> bool:
+        """One that pip cannot build is made here, with its patches and repairs."""
+        from srcpatch.repair.python.dependencies import is_better_replaced
+
+        if not error.message.startswith("Cannot install the build requirements"):
+            return False
+        release = evidence.unbuilt_release(evidence.read_log(error.log))
+        if not release or release in self._supplied or is_better_replaced(release[0]):
+            return False
+        self._supplied.add(release)
+        try:
+            file = self._index.best(Requirement("{}=={}".format(*release)), source_only=True)
+            self._environments.offer(self.produce(self._index.source(file)).path)
+        except (BuildError, InputError) as reason:
+            self._reporter.warn(
+                f"{reason.message}. Log: {reason.log}" if reason.log else reason.message
+            )
+            return False
+        return True
 
     def _repair_build(self, plan: Plan, error: BuildError | InputError) -> Artifact:
         from srcpatch.pipeline.repairing import Search, build_failure

@@ -8,7 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from packaging.utils import NormalizedName, canonicalize_name
+from packaging.utils import (
+    InvalidSdistFilename,
+    NormalizedName,
+    canonicalize_name,
+    parse_sdist_filename,
+)
 from packaging.version import InvalidVersion, Version
 
 from srcpatch.model.finding import Finding
@@ -24,6 +29,8 @@ _REQUIREMENTS = re.compile(r"(?m)^srcpatch: build requirements: (.*)")
 _EXTENSION = re.compile(rb"(?m)^building ['\"]([\w./]+)['\"] extension")
 _COMPILE_ERROR = re.compile(rb"(?i)\berror\b|\bfailed\b|could not be (?:compiled|built)")
 _REFUSED = re.compile(r"Ignoring version (\S+) of (\S+) since it has invalid metadata")
+_UNBUILT = re.compile(r"Failed (?:to build|building wheel for) '?([\w.-]+)")
+_SDIST = re.compile(r"(?:Downloading|Using cached|Processing) (?:\S*/)?([^/\s]+\.(?:tar\.gz|zip))")
 _LIBRARY = re.compile(r"""(/[^\s:'"()]+\.(?:so|pyd))\b""")
 
 
@@ -86,6 +93,16 @@ def refused_releases(log: Path | None) -> dict[NormalizedName, Version]:
         with suppress(InvalidVersion):
             found.setdefault(canonicalize_name(name), Version(version))
     return found
+
+
+def unbuilt_release(log: str) -> tuple[NormalizedName, Version] | None:
+    """The sdist that pip failed on, while it installed build requirements."""
+    failed = {canonicalize_name(name) for name in _UNBUILT.findall(log)}
+    for file in reversed(_SDIST.findall(log)):
+        with suppress(InvalidSdistFilename):
+            if (release := parse_sdist_filename(file))[0] in failed:
+                return release
+    return None
 
 
 def files_at_fault(traceback: str) -> list[str]:

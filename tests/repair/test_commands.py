@@ -146,3 +146,16 @@ def test_a_library_that_only_reports_a_lost_name_is_not_blamed():
         '  File "/site-packages/numpy/__init__.py", line 9, in __getattr__\nAttributeError: int'
     )
     assert files_at_fault(traceback) == ["demo.py"]
+
+
+def test_a_build_requirement_that_does_not_build_is_repaired(project):
+    setup = "from setuptools import setup\nopen('README').read()\n"
+    setup += "setup(name='helper', version='1.0', py_modules=['helper'])"
+    project.sdist("helper", "1.0", {"setup.py": setup, "helper.py": ""}, backend="setuptools")
+    setup = "import helper, setuptools\n"
+    setup += "setuptools.setup(name='demo', version='1.0', py_modules=['demo'])"
+    files = {"pyproject.toml": '[build-system]\nrequires = ["setuptools", "helper"]'}
+    project.sdist("demo", "1.0", {**files, "setup.py": setup, "demo.py": ""}, backend="setuptools")
+    project.run("install", "demo", "--no-repair", status=1)
+    assert "Repairing helper" in project.run("install", "demo").stderr
+    assert project.installed() == {"demo": "1.0"}

@@ -89,6 +89,13 @@ RULES = (
         _PORT,
     ),
     Rule(
+        "gc-without-traverse",
+        "has no traverse function",
+        r"type (?P<name>\S+) has the Py_TPFLAGS_HAVE_GC flag but has no traverse function",
+        "{name} claims garbage collection and has no tp_traverse, which Python 3.11 refuses.",
+        f"Give it one, or let it inherit the flag from its base. {_PORT}",
+    ),
+    Rule(
         "ssize-t-clean",
         "PY_SSIZE_T_CLEAN",
         r"PY_SSIZE_T_CLEAN macro must be defined",

@@ -61,7 +61,10 @@ _NAME_FORMS = (
 # Builds print these about optional parts too.
 _LOOSE_NAME_FORMS = (
     ("Could NOT find", r"Could NOT find (?P<name>\w+)"),
-    (" find ", r"(?i)(?:cannot|can't|could not|unable to) find (?:the )?\W?(?P<name>[\w+-]+)"),
+    (
+        " find ",
+        r"(?i)(?:cannot|can't|could not|unable to) find (?:the |library )*\W?(?P<name>[\w+-]+)",
+    ),
     ("not found", r"(?i)(?P<name>[\w+-]+) (?:librar(?:y|ies) |headers? )(?:is |was )?not found"),
 )
 

@@ -11,6 +11,7 @@ from srcpatch.repair.compiled import (
     pybind11,
     strictness,
     torch_api,
+    type_flags,
 )
 
 # Replacing generated or bundled code comes before porting it.
@@ -19,6 +20,7 @@ RULES = (
     *cython.RULES,
     *c_api.RULES,
     *generated_c.RULES,
+    *type_flags.RULES,
     *numpy_c.RULES,
     *torch_api.RULES,
     *build_tools.RULES,

@@ -26,6 +26,7 @@ _WITHOUT_PKG_RESOURCES = 82
 _OLDEST_ON_3_12 = 67  # 66.1 is the first that starts there
 _PARTS_OF_SETUPTOOLS = ("setuptools", "pkg_resources", "distutils", "_distutils_hack")
 _RUNS_A_BUILD = re.compile(rb"(?m)^(?:from|import) (?:setuptools|distutils)\.command\b")
+_NOT_OF_SETUPTOOLS = ("missing-library", "missing-program", "unknown-library", "header-not-found")
 _BOOTSTRAPS = ("ez_setup", "distribute_setup", "setuptools_bootstrap", "use_setuptools")
 
 
@@ -64,6 +65,8 @@ def older_setuptools(major: int) -> Callable[[Workbench, Finding], Fix | None]:
         if bench.stage != "build" or not have or has_compiled or not (is_in_python or is_refused):
             return None
         if "setuptools" not in bench.log + finding.line and not is_refused:
+            return None
+        if any(each.kind in _NOT_OF_SETUPTOOLS for each in bench.findings):
             return None
         is_tried = any(
             re.fullmatch(r"Build with setuptools<\d+", it.summary) for it in bench.plan.sets

@@ -217,6 +217,11 @@ def outdated_build_pins(bench: Workbench, finding: Finding) -> Fix | None:
     )
 
 
+def is_better_replaced(name: NormalizedName) -> bool:
+    """An old release of a build tool is not worth repairing: a later one serves."""
+    return name in (*_BUILD_TOOLS, *SLOW_TO_BUILD)
+
+
 def outdated_six(bench: Workbench, finding: Finding) -> Fix | None:
     """Before 1.16, six.moves rests on an import hook that Python 3.12 no longer calls."""
     six = bench.runs_with("six")

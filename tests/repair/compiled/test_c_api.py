@@ -202,3 +202,17 @@ def test_a_format_that_is_kept_in_a_variable(tmp_path):
         fixes(tmp_path, {"a.c": code}, log)["ssize-t-clean"].files["a.c"].split(b"void g")
     )
     assert b"SRCPATCH_LENGTH" in first and b"SRCPATCH_LENGTH" not in second
+
+
+def test_only_a_subtype_with_no_traverse_function_loses_the_gc_flag(tmp_path):
+    definition = "PyTypeObject {} = {{ 0, Py_TPFLAGS_HAVE_GC, doc, {} }};\n".format
+    types = {
+        "sub": "0, /* a, b */" + " 0," * 8 + " &base",
+        "full": "visit",
+        "alone": "0",
+        "late": "0",
+    }
+    code = "".join(definition(*it) for it in types.items()) + "void f() { late.tp_base = &full; }"
+    log = "SystemError: type a.sub has the Py_TPFLAGS_HAVE_GC flag but has no traverse function"
+    lines = fixes(tmp_path, {"a.c": code}, log)["gc-flag"].files["a.c"].splitlines()
+    assert [b"HAVE_GC" in line for line in lines[:4]] == [False, True, True, False]
