@@ -195,9 +195,14 @@ class WheelMaker:
 
         wheel = built.wheel
         if libraries := plan.toolchain.library_folders:
-            from srcpatch.wheels.vendor import vendor_libraries
+            from srcpatch.wheels.vendor import loads_libraries_itself, vendor_libraries
 
             wheel = vendor_libraries(wheel, libraries, self._store.temporary())
+            if plan.build.native and wheel == built.wheel and loads_libraries_itself(wheel):
+                self._reporter.warn(
+                    f"{plan.title} may load {' and '.join(plan.build.native)} by name when it "
+                    "runs. Such a library cannot go into the wheel: install it on the system."
+                )
         return finish_wheel(
             wheel,
             folder,

@@ -33,6 +33,12 @@ class _Binary:
     run_path: tuple[str, ...]
 
 
+def loads_libraries_itself(wheel: Path) -> bool:
+    with contents.open_wheel(wheel) as archive:
+        scripts = (archive.read(name) for name in archive.namelist() if name.endswith(".py"))
+        return any(re.search(rb"\b(find_library|CDLL|LoadLibrary|dlopen)\(", it) for it in scripts)
+
+
 def vendor_libraries(wheel: Path, folders: Sequence[Path], scratch: Path) -> Path:
     """A wheel in `scratch` with what it needs from `folders`, or `wheel` if that is nothing.
 

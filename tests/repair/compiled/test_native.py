@@ -17,8 +17,9 @@ from srcpatch.model.settings import Settings
 from srcpatch.store import Store
 from srcpatch.toolchain import native
 from srcpatch.toolchain.libraries import Library, libraries
-from srcpatch.wheels.vendor import vendor_libraries
+from srcpatch.wheels.vendor import loads_libraries_itself, vendor_libraries
 from tests.repair.bench import make_bench
+from tests.support.packages import make_wheel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="vendoring is for Linux")
 
@@ -120,3 +121,8 @@ def test_a_library_answers_to_its_plain_name_and_needs_no_absent_module(tmp_path
     folder = Path(env["LIBRARY_PATH"].split(os.pathsep)[0])
     assert (folder / "librare.so").samefile(prefix / "lib/librare-1.7.so")
     assert (folder / "pkgconfig/rare.pc").read_text() == "Requires: part\n"
+
+
+@pytest.mark.parametrize(("code", "does"), [("ctypes.CDLL('librare.so')", True), ("", False)])
+def test_a_package_that_loads_its_library_by_name_is_told_apart(tmp_path, code, does):
+    assert loads_libraries_itself(make_wheel(tmp_path, "demo", "1", {"demo.py": code})) == does
