@@ -104,7 +104,8 @@ def _look(
         if not contents or not (is_repaired or latent.is_old(contents.metadata, python)):
             return {}
         beside = _versions(session, packages)
-        removed = latent.removed_uses(contents.paths, contents.read, python, beside)
+        claimed = latent.newest_claimed(contents.metadata)
+        removed = latent.removed_uses(contents.paths, contents.read, python, beside, claimed)
         failed = _failed_imports(session, package, packages, contents)
     return {_REMOVED_NAMES: removed, **failed} if removed else failed
 

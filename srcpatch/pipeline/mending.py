@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -50,9 +51,9 @@ class Mender:
         self._latent: Callable[[Solution], list[CheckResult]] | None = None
         self._passed: set[str] = set()
         self._failed: set[str] = set()
-        # The changes that cured the most modules and spoilt none, though some still fail.
+        # The changes that cured some modules, spoilt none, and left the fewest failing.
         self._partly: tuple[Sequence[Change], Mended] | None = None
-        self._most_cured = 0
+        self._fewest_left = sys.maxsize
 
     def mend(
         self, solution: Solution, results: Sequence[CheckResult], error: SrcpatchError | None = None
@@ -124,10 +125,10 @@ class Mender:
         if not (failed := {result.name for result in failures(results)}):
             remaining = self._latent(solution) if self._latent else []
             return self._failure(solution, remaining) if remaining else (solver, solution)
-        cured = len(self._failed - failed)
         is_usable = results[0].name not in failed and not failed & self._passed
-        if is_usable and cured > self._most_cured and not self._latent:
-            self._partly, self._most_cured = (changes, (solver, solution)), cured
+        is_better = self._failed - failed and len(failed) < self._fewest_left
+        if is_usable and is_better and not self._latent:
+            self._partly, self._fewest_left = (changes, (solver, solution)), len(failed)
         return self._failure(solution, results)
 
     def _adopt(self, changes: Sequence[Change]) -> None:

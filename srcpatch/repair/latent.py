@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Callable, Iterable, Mapping
 
@@ -47,42 +48,71 @@ def removed_uses(
     read: Callable[[str], bytes],
     python: tuple[int, int],
     beside: Mapping[NormalizedName, Version],
+    claimed: tuple[int, int] = (0, 0),
 ) -> str:
-    """A line for each file that uses something removed, with nothing to fall back on."""
+    """A line for each file that uses something removed, with nothing to fall back on.
+
+    What the `claimed` Python had lost already cannot be in use: the authors ran that one.
+    """
     from srcpatch.repair.python import library_names, numpy_names, stdlib_names, syntax
+    from srcpatch.repair.python.numpy_idioms import NUMPY_IDIOMS
     from srcpatch.repair.python.renaming import Renamer, sieve
     from srcpatch.repair.python.script import parse
 
-    table = stdlib_names.removed_names(python)
+    known = stdlib_names.removed_names(claimed)
+    table = {
+        old: new for old, new in stdlib_names.removed_names(python).items() if old not in known
+    }
     gone = {
         name
         for name, (since, backport) in stdlib_names.REMOVED_MODULES.items()
-        if since <= python and backport and backport not in beside
+        if claimed < since <= python and backport and backport not in beside
     }
     if beside.get(canonicalize_name("setuptools"), _PKG_RESOURCES_UNTIL) >= _PKG_RESOURCES_UNTIL:
         gone.add("pkg_resources")
     if numpy := beside.get(canonicalize_name("numpy")):
         table |= numpy_names.removed_names(numpy)
     table |= library_names.removed_names(beside)
+    idioms = [it for it in NUMPY_IDIOMS if it.is_sure and numpy and it.since <= numpy.release]
     may_need_it = sieve(table, gone)
     lines, in_python_2 = [], []
-    for path in paths:
-        if not is_for_use(path):
-            continue
+    modules = [path for path in paths if is_for_use(path)]
+    for path in modules:
         if syntax.has_python_2_syntax(data := read(path)):
             in_python_2.append(f"{path} uses what has been removed: Python 2's syntax")
         elif syntax.has_async_as_name(data):
             lines.append(f"{path} uses what has been removed: async as a name")
         elif python >= (3, 11) and b"@dataclass" in data and _has_unhashable_default(data):
             lines.append(f"{path} uses what has been removed: a dataclass's mutable default")
+        elif idiom := next((it for it in idioms if it.is_in(data)), None):
+            lines.append(f"{path} uses what has been removed: {idiom.title}")
         elif may_need_it(data) and (script := parse(data)):
             renamer = Renamer(script, python, table, everywhere=False)
             renamer.run()
             needed = renamer.drop_imports(lambda name: name.partition(".")[0] in gone)
             if names := [*renamer.names, *needed]:
                 lines.append(f"{path} uses what has been removed: {names[0]}")
+    lines = [it for it in lines if not _is_a_fallback(it.partition(" uses ")[0], modules, read)]
     is_python_2 = len(in_python_2) >= syntax.FEWEST_PYTHON_2_FILES
     return "\n".join([*(in_python_2 if is_python_2 else ()), *lines])
+
+
+def _is_a_fallback(path: str, modules: Iterable[str], read: Callable[[str], bytes]) -> bool:
+    """A private module that the package imports only under an `if` or in an `except`."""
+    from srcpatch.repair.python.script import parse
+
+    name = path.rpartition("/")[2].removesuffix(".py")
+    if not name.startswith("_") or name.startswith("__"):
+        return False
+    scripts = filter(None, (parse(code) for code in map(read, modules) if name.encode() in code))
+    blocks = [
+        script.parents[node]
+        for script in scripts
+        for node in script.nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        and re.search(rf"\b{name}\b", ast.unparse(node))
+    ]
+    return bool(blocks) and all(isinstance(it, ast.If | ast.ExceptHandler) for it in blocks)
 
 
 def _has_unhashable_default(code: bytes) -> bool:

@@ -16,7 +16,7 @@ _STRAY = re.compile(
     r"(?i)(unit_?|integration_|functional_)?test(s|ing|suite)?|tests?_.*|.*_tests?|docs?"
     r"|documentation|examples?|samples?|demos?|tutorials?|notebooks?|bench(marks?)?|scripts?|bin"
     r"|tools|build|dist|ci|setup|setup_.*|.*_setup|build_.*|conftest|conf|noxfile|fabfile|tasks"
-    r"|manage|versioneer|run_?tests|sitecustomize|usercustomize|__\w+__"
+    r"|manage|versioneer|run_?tests|sitecustomize|usercustomize|\w+_plugins|__\w+__"
 )
 _SOURCE_OR_EXTENSION = re.compile(r"(\w+)(\.py|(?:\.[\w-]+)?\.(?:so|pyd))")
 _DECLARES_NAMESPACE = re.compile(rb"declare_namespace\(|extend_path\(")

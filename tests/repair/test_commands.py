@@ -159,3 +159,9 @@ def test_a_build_requirement_that_does_not_build_is_repaired(project):
     project.run("install", "demo", "--no-repair", status=1)
     assert "Repairing helper" in project.run("install", "demo").stderr
     assert project.installed() == {"demo": "1.0"}
+
+
+def test_a_repair_that_cures_only_some_modules_is_kept(project):
+    project.wheel("demo", "1.0", {"demo.py": OLD, "demo_more.py": "raise OSError('no device')"})
+    project.run("install", "demo")
+    assert project.evaluate("demo") == "True"

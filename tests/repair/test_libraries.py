@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from packaging.version import Version
 
+from srcpatch.repair.latent import removed_uses
 from srcpatch.repair.python import numpy_names
+from tests.repair.bench import versions
 from tests.repair.test_removed import repaired
 
 WORKING = {
@@ -76,3 +78,10 @@ def test_every_replacement_in_numpy_exists():
 def test_names_of_other_libraries(tmp_path, library, version, code, expected):
     new = repaired(tmp_path, code, "library-names", runs_with={library: version})
     assert (new and new.decode().rpartition("\n")[2]) == expected
+
+
+def test_a_removed_method_is_reason_enough_for_a_repair():
+    files = {"a.py": b"data.newbyteorder()", "b.py": b"data.dtype.newbyteorder()"}
+    found = removed_uses(files, files.get, (3, 12), versions({"numpy": "2.0"}))
+    assert found == "a.py uses what has been removed: ndarray.newbyteorder"
+    assert not removed_uses(files, files.get, (3, 12), versions({"numpy": "1.26"}))

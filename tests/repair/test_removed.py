@@ -196,3 +196,12 @@ def test_a_dataclass_that_is_made_late_gets_its_factories(tmp_path):
     log = removed_uses(["demo/a.py"], lambda _: code.encode(), (3, 11), {})
     fix = fixes(tmp_path, {"demo/a.py": code}, log, stage="check")["mutable-defaults"]
     exec(fix.files["demo/a.py"], {"__name__": __name__})
+
+
+def test_what_a_release_keeps_for_older_pythons_is_no_reason_for_a_repair():
+    old = b"import asyncio\n@asyncio.coroutine\ndef f(): pass"
+    files = {"a/_old.py": old, "a/__init__.py": b"if OLD:\n  from ._old import f"}
+    assert not removed_uses(files, files.get, (3, 12), {})
+    files["a/user.py"] = b"from . import _old"
+    assert "a/_old.py" in removed_uses(files, files.get, (3, 12), {}, claimed=(3, 10))
+    assert not removed_uses(files, files.get, (3, 12), {}, claimed=(3, 11))

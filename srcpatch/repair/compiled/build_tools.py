@@ -75,6 +75,15 @@ def _find_own_header(bench: Workbench, finding: Finding) -> Fix | None:
     return Fix(f"Look for headers in {folder}", build=build)
 
 
+def _supply_by_name(bench: Workbench, finding: Finding) -> Fix | None:
+    """For a library that the table lacks. conda-forge reviews its packages, and their names."""
+    stem = re.split(r"[/.]", finding.values["name"].lower())[0].removeprefix("lib")
+    is_its_own = any(posixpath.basename(it).startswith(f"{stem}.") for it in bench.files())
+    if not bench.settings.provision or is_its_own or not re.fullmatch(r"[a-z][\w-]+", stem):
+        return None
+    return Fix(f"Build with lib{stem}", build=BuildSettings(native=(f"lib{stem}",)))
+
+
 def _hold_swig_back(bench: Workbench, finding: Finding) -> Fix | None:
     """From 4.3 on, SWIG has changed or dropped the helpers that old interface files call."""
     used = bench.built_with("swig")
@@ -102,6 +111,12 @@ RULES = (
     RepairRule("native-search", (*_MISSING, "library-not-found"), _search_where_provisioned),
     RepairRule("own-header", ("unknown-header", "missing-header"), _find_own_header),
     RepairRule("swig-older", (ANY_FAILURE,), _hold_swig_back, is_last_resort=True),
+    RepairRule(
+        "native-by-name",
+        ("unknown-header", "unknown-library"),
+        _supply_by_name,
+        is_last_resort=True,
+    ),
     RepairRule("cmake-minimum", ("cmake-4",), _allow_old_minimum),
     RepairRule("cmake-3", ("cmake-4", "cmake-old-policy"), lambda *_: _building_with("cmake<4")),
     RepairRule("cmake-missing", ("cmake-missing",), lambda *_: _building_with("cmake<4")),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import pprint
 import re
+from dataclasses import replace
 
 from srcpatch.model.finding import Finding
 from srcpatch.model.sets import BuildSettings
@@ -28,6 +29,7 @@ from srcpatch.repair.compiled.tree import (
     text_of,
     with_prelude,
 )
+from srcpatch.repair.python.stdlib_names import ABCS
 from srcpatch.repair.rule import Fix, RepairRule, requirements
 from srcpatch.repair.workbench import Workbench
 
@@ -171,6 +173,41 @@ def _use_shipped_c(bench: Workbench, finding: Finding) -> Fix | None:
     return Fix("Compile the shipped C, since its Cython source is missing", files)
 
 
+def _with_abcs_moved(text: str) -> str:
+    def split(found: re.Match[str]) -> str:
+        names = [name.strip() for name in found[2].split(",")]
+        lines = [
+            f"{found[1]}from {module} import {', '.join(chosen)}"
+            for module, is_abc in (("collections", False), ("collections.abc", True))
+            if (chosen := [it for it in names if (it.split()[0] in ABCS) == is_abc])
+        ]
+        return "\n".join(lines)
+
+    text = re.sub(
+        r"(?m)^([ \t]*)from collections import (\w+(?:,? +\w+|,\w+)*)(?=\s*$)", split, text
+    )
+    return re.sub(
+        rf"(?<![\w.])collections\.({'|'.join(ABCS)})\b",
+        r'__import__("collections.abc").abc.\1',
+        text,
+    )
+
+
+def _move_abcs(bench: Workbench, finding: Finding) -> Fix | None:
+    is_blamed = any(file.endswith((".pyx", ".pxi")) for file, _ in finding.frames)
+    if not is_blamed or finding.values["module"] != "collections":
+        return None
+    sources = cython_sources(bench)
+    moved = {path: new for path, old in sources.items() if (new := _with_abcs_moved(old)) != old}
+    if not moved:
+        return None
+    summary = "Take the abstract classes from collections.abc in the Cython code"
+    fix = regenerated(bench, fitting_cython(bench)) or Fix(summary)
+    texts = {path: fix.files.get(path, bench.read(path)).decode("latin-1") for path in moved}
+    files = encoded({path: _with_abcs_moved(text) for path, text in texts.items()})
+    return replace(fix, summary=summary, files={**fix.files, **files})
+
+
 def _fit_cython(bench: Workbench, finding: Finding) -> Fix | None:
     cython, used = fitting_cython(bench), bench.built_with("cython")
     if used and requirements([cython])[0].specifier.contains(used):
@@ -216,6 +253,7 @@ RULES = (
     RepairRule("stale-cython-c", _STALE, _regenerate),
     RepairRule("missing-cython-c", ("generated-c-missing",), _generate_missing),
     RepairRule("shipped-c", ("cython-source-missing",), _use_shipped_c, is_last_resort=True),
+    RepairRule("abcs-in-cython", ("missing-name", "missing-attribute"), _move_abcs),
     RepairRule("cython-version", _REJECTED, _fit_cython),
     RepairRule("cython-older", _REJECTED, _step_back),
     RepairRule("cython-newer", _REJECTED, _try_cython_3),

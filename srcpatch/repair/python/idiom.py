@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from srcpatch.repair.python.script import Script, called, dotted
+from srcpatch.repair.python.script import Script, called, dotted, parse
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,14 @@ class Idiom:
     clue: str  # a regular expression that every file with the idiom matches
     # Edits the script. It is given the names of the package's own functions, which it leaves be.
     mend: Callable[[Script, frozenset[str]], None]
+    is_sure: bool = False  # whatever it changes would fail, so it is reason enough for a repair
+
+    def is_in(self, code: bytes) -> bool:
+        if not re.search(self.clue.encode(), code) or not (script := parse(code)):
+            return False
+        defined = (node.name for node in script.nodes if isinstance(node, ast.FunctionDef))
+        self.mend(script, frozenset(defined))
+        return script.result() is not None
 
 
 def attributes(script: Script, *names: str) -> Iterator[ast.Attribute]:

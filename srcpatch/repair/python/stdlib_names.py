@@ -6,11 +6,11 @@ import builtins
 
 from srcpatch.repair.python import stand_ins as code
 
-_ABCS = """
+ABCS = """
     AsyncGenerator AsyncIterable AsyncIterator Awaitable ByteString Callable Collection Container
     Coroutine Generator Hashable ItemsView Iterable Iterator KeysView Mapping MappingView
     MutableMapping MutableSequence MutableSet Reversible Sequence Set Sized ValuesView
-"""
+""".split()  # noqa: SIM905
 
 REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
     (3, 7): {
@@ -67,7 +67,7 @@ REMOVED_NAMES: dict[tuple[int, int], dict[str, str]] = {
         },
         **{f"_dummy_thread.{it}": f"_thread:{it}" for it in ("get_ident", "allocate_lock")},
     },
-    (3, 10): {f"collections.{name}": f"collections.abc:{name}" for name in _ABCS.split()},
+    (3, 10): {f"collections.{name}": f"collections.abc:{name}" for name in ABCS},
     (3, 11): {
         "inspect.getargspec": code.GETARGSPEC,
         "inspect.ArgSpec": code.ARGSPEC,

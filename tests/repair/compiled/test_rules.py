@@ -397,3 +397,22 @@ def test_the_oldest_generated_c_loses_its_short_cuts(tmp_path):
     )
     new = fixes(tmp_path, {"demo/fast.c": code}, STALE)["c-api-in-generated-c"].files["demo/fast.c"]
     assert b"CYTHON_COMPILING_IN_CPYTHON 0" in new and b"curexc" not in new and b"swap" not in new
+
+
+def test_abstract_classes_in_cython_code(tmp_path):
+    code = (
+        "import collections\nfrom collections import deque, Sized as S\nis_set = collections.Set\n"
+    )
+    log = (
+        'File "demo/fast.pyx", line 2, in init demo.fast\n'
+        "ImportError: cannot import name 'Sized' from 'collections'"
+    )
+    fix = fixes(tmp_path, {**GENERATED, "demo/fast.pyx": code}, log)["abcs-in-cython"]
+    exec(fix.files["demo/fast.pyx"], names := {})
+    assert issubclass(names["deque"], names["S"]) and fix.delete == ("demo/fast.c",)
+
+
+def test_a_library_that_the_table_lacks_is_asked_for_by_name_only_with_leave(tmp_path):
+    log = "a.c:1:10: fatal error: librare.h: No such file or directory"
+    assert not fixes(tmp_path, {}, log)
+    assert fixes(tmp_path, {}, log, provision=True)["native-by-name"].build.native == ("librare",)

@@ -506,3 +506,18 @@ static inline void srcpatch_chain(PyObject *type, PyObject *value, PyObject *tra
 
 /*@ _Py_HashPointerRaw */
 #define _Py_HashPointerRaw Py_HashPointer
+
+/*@ _PyUnicode_ToLowerFull _PyUnicode_ToUpperFull _PyUnicode_ToTitleFull _PyUnicode_ToFoldedFull */
+static inline int srcpatch_change_case(Py_UCS4 letter, Py_UCS4 *result, const char *method) {
+    PyObject *text = PyUnicode_FromOrdinal((int)letter);
+    PyObject *changed = text ? PyObject_CallMethod(text, method, NULL) : NULL;
+    int at, count = changed ? (int)PyUnicode_GET_LENGTH(changed) : 0;
+    for (at = 0; at < count; at++) result[at] = PyUnicode_READ_CHAR(changed, at);
+    Py_XDECREF(text);
+    Py_XDECREF(changed);
+    return count;
+}
+#define _PyUnicode_ToLowerFull(letter, result) srcpatch_change_case(letter, result, "lower")
+#define _PyUnicode_ToUpperFull(letter, result) srcpatch_change_case(letter, result, "upper")
+#define _PyUnicode_ToTitleFull(letter, result) srcpatch_change_case(letter, result, "title")
+#define _PyUnicode_ToFoldedFull(letter, result) srcpatch_change_case(letter, result, "casefold")
