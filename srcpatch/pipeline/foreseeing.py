@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
@@ -12,6 +11,7 @@ from packaging.utils import NormalizedName
 from packaging.version import Version
 
 from srcpatch import __version__
+from srcpatch.frozen import frozen
 from srcpatch.model.plan import CheckResult
 from srcpatch.model.request import Package, Solution
 from srcpatch.model.target import Installed
@@ -29,7 +29,7 @@ _REMOVED_NAMES = "removed names"
 _MOST_FAULTS = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class _Contents:
     paths: Sequence[str]
     read: Callable[[str], bytes]
@@ -41,7 +41,7 @@ def latent_faults(
 ) -> list[CheckResult]:
     """A failed result for each."""
     key = _key(session, package, packages)
-    if (known := session.store.recall("latent", key)) is None:
+    if session.settings.refresh or (known := session.store.recall("latent", key)) is None:
         known = _look(session, package, packages)
         session.store.remember("latent", key, known)
     return [CheckResult(name, "failed", detail) for name, detail in known.items()]
@@ -71,7 +71,7 @@ def mend_latent(
         recheck = faults_in if fault.name != _REMOVED_NAMES else lambda _: []
         if found := Mender(session, solver, name, kept).mend_latent(solution, fault, recheck):
             solver, solution = mended = found
-    if tried:  # the next install need not try again what is left
+    if tried and not session.settings.offline:  # the next install need not try again what is left
         key = _key(session, solution.packages[name], solution.packages)
         session.store.remember("latent", key, {})
     return mended
@@ -100,8 +100,11 @@ def _look(
     if artifact and artifact.plan.is_patched:
         return {}
     with _contents(session, package) as contents:
+        if not contents:
+            return {}
+        modules = sum(map(latent.is_for_use, contents.paths))
         is_repaired = artifact and artifact.plan.sets
-        if not contents or not (is_repaired or latent.is_old(contents.metadata, python)):
+        if not (is_repaired or latent.is_old(contents.metadata, python, modules)):
             return {}
         beside = _versions(session, packages)
         claimed = latent.newest_claimed(contents.metadata)

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from packaging.utils import NormalizedName
 
@@ -23,6 +24,7 @@ _NEVER_ADDED = ("torch", "torchvision")  # the user chooses which build
 _SLOW_AND_SOUND = re.compile(
     r"(import|from) (matplotlib\.pyplot|pylab)\b|from matplotlib import pyplot"
 )
+_IMPORTED = re.compile(rb"(?m)^[ \t]*(?:from|import) +([A-Za-z][\w.]*)")
 _MOST_STATEMENTS = 400
 
 
@@ -45,13 +47,21 @@ def inner_imports(
     own = {re.split(r"[/.]", path)[0] for path in files}
     modules = [path for path in files if is_for_use(path)]
     found: dict[NormalizedName, list[InnerImport]] = defaultdict(list)
+    known = {*dependencies, *named_by_authors}
+
+    @cache
+    def provider_of(module: str) -> NormalizedName | None:
+        top = module.partition(".")[0]
+        is_pythons = top in sys.stdlib_module_names or top in REMOVED_MODULES
+        is_foreign = not (is_pythons or top in own or top in PYTHON_2_MODULES)
+        return provider(module, known) if is_foreign else None
+
     for path in modules:
-        for module, each in _imports_of(path, read(path), python):
-            top = module.partition(".")[0]
-            is_pythons = top in sys.stdlib_module_names or top in REMOVED_MODULES
-            if is_pythons or top in own or top in PYTHON_2_MODULES:
-                continue
-            if name := provider(module, {*dependencies, *named_by_authors}):
+        code = read(path)
+        if not any(provider_of(module.decode()) for module in _modules_named(code)):
+            continue  # parsing is what takes the time
+        for module, each in _imports_of(path, code, python):
+            if name := provider_of(module):
                 found[name].append(each)
     chosen: dict[str, InnerImport] = {}
     for name, imports in found.items():
@@ -62,6 +72,11 @@ def inner_imports(
                 chosen.setdefault(each.statement, each)
     wanted = [each for each in chosen.values() if not _SLOW_AND_SOUND.match(each.statement)]
     return wanted[:_MOST_STATEMENTS]
+
+
+def _modules_named(code: bytes) -> list[bytes]:
+    lists = re.findall(rb"(?m)^import ([\w., ]+)", code)
+    return [*_IMPORTED.findall(code), *re.findall(rb"[\w.]+", b" ".join(lists))]
 
 
 def _imports_of(path: str, code: bytes, python: tuple[int, int]) -> list[tuple[str, InnerImport]]:

@@ -164,6 +164,8 @@ def test_only_an_old_release_is_searched_and_only_for_sure_faults():
     assert is_old(claims % 6, (3, 12))
     assert not is_old(claims % 12, (3, 12))
     assert not is_old(b"Requires-Python: >=3.9\n", (3, 12))
+    assert is_old(b"Metadata-Version: 2.1\n" + claims % 12, (3, 12))
+    assert not is_old(b"Metadata-Version: 2.1\n" + claims % 12, (3, 12), modules=999)
     files = {
         "a/late.py": b"def f():\n  import collections\n  return collections.Callable",
         "a/guarded.py": UNTOUCHED["fallback"].encode(),
