@@ -120,7 +120,7 @@ def _failed_imports(
     contents: _Contents,
 ) -> dict[str, str]:
     """The import statements alone are run: a module itself might do anything."""
-    from srcpatch.repair.inner_imports import inner_imports
+    from srcpatch.repair.inner_imports import inner_imports, is_for_an_extra
     from srcpatch.repair.latent import named_by_authors
 
     target = session.target
@@ -142,7 +142,8 @@ def _failed_imports(
     statements = [(each.statement, each.path, each.line) for each in imports]
     with session.reporter.step(f"Checking what {package.name} imports"):
         log = session.store.new_log(f"imports {package.name}")
-        return try_statements(statements, wheels, target, session.store, log)
+        failed = try_statements(statements, wheels, target, session.store, log)
+    return {text: detail for text, detail in failed.items() if not is_for_an_extra(text, detail)}
 
 
 @contextmanager

@@ -25,6 +25,7 @@ _SLOW_AND_SOUND = re.compile(
     r"(import|from) (matplotlib\.pyplot|pylab)\b|from matplotlib import pyplot"
 )
 _IMPORTED = re.compile(rb"(?m)^[ \t]*(?:from|import) +([A-Za-z][\w.]*)")
+_STATEMENT = re.compile(r"(?m)^(?:from +(\.*)([\w.]*) +)?import +(\([^)]*|[^#\n]*)")
 _MOST_STATEMENTS = 400
 
 
@@ -56,6 +57,7 @@ def inner_imports(
         is_foreign = not (is_pythons or top in own or top in PYTHON_2_MODULES)
         return provider(module, known) if is_foreign else None
 
+    loaded = _loaded_by_import(modules, read)
     for path in modules:
         code = read(path)
         if not any(provider_of(module.decode()) for module in _modules_named(code)):
@@ -68,10 +70,38 @@ def inner_imports(
         is_widespread = 2 * len({each.path for each in imports}) >= max(len(modules), 3)
         is_meant = name in _TAKEN_FOR_GRANTED or name in named_by_authors or is_widespread
         if name in dependencies or (is_meant and name not in _NEVER_ADDED):
+            passed = {each.statement for each in imports if each.path in loaded}
             for each in imports:
-                chosen.setdefault(each.statement, each)
+                if each.statement not in passed:
+                    chosen.setdefault(each.statement, each)
     wanted = [each for each in chosen.values() if not _SLOW_AND_SOUND.match(each.statement)]
     return wanted[:_MOST_STATEMENTS]
+
+
+def is_for_an_extra(statement: str, traceback: str) -> bool:
+    """A dependency's module may need a package that is optional for it, and so for its users."""
+    if not (missing := re.search(r"No module named '(\w+)'$", traceback.rstrip())):
+        return False
+    module = missing[1]
+    is_basic = (
+        module in (*REMOVED_MODULES, "pkg_resources") or provider(module, ()) in _TAKEN_FOR_GRANTED
+    )
+    return not is_basic and module != re.split(r"[ .]", statement)[1]
+
+
+def _loaded_by_import(modules: Collection[str], read: Callable[[str], bytes]) -> set[str]:
+    """The files that the import check has run, going by the imports in their first column."""
+    by_name = {re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in modules}
+    waiting = [name for name in by_name if "." not in name]
+    for name in waiting:
+        package = name if by_name[name].endswith("/__init__.py") else name.rpartition(".")[0]
+        for dots, source, names in _STATEMENT.findall(read(by_name[name]).decode("latin-1")):
+            base = package.rsplit(".", len(dots) - 1)[0] if dots else ""
+            for item in re.findall(r"[\w.]+|\*", names):
+                parts = ".".join(filter(None, [base, source, item])).split(".")
+                found = (".".join(parts[: at + 1]) for at in range(len(parts)))
+                waiting += [it for it in found if it in by_name and it not in waiting]
+    return {by_name[name] for name in waiting}
 
 
 def _modules_named(code: bytes) -> list[bytes]:

@@ -1,0 +1,32 @@
+"""Which imports of a package's inner modules are worth trying."""
+
+import pytest
+
+from srcpatch.repair.inner_imports import inner_imports, is_for_an_extra
+
+
+def test_only_what_must_work_and_has_not_run_yet_is_chosen():
+    files = {
+        "a/__init__.py": b"from .core import (x,\n y)",
+        "a/core.py": b"import os, scipy\nfrom a.deep import inner",
+        "a/deep/__init__.py": b"",
+        "a/deep/inner.py": b"from scipy import linalg\nfrom .. import last",
+        "a/last.py": b"from scipy import stats",
+        "a/late.py": b"import scipy, six\nfrom scipy.misc import comb\nimport yaml",
+        "a/plugin.py": b"import django\ntry:\n  from scipy import gone\nexcept ImportError: pass",
+        "a/tests/test_a.py": b"from scipy import odd",
+    }
+    found = inner_imports(files, files.get, (3, 12), ["scipy"], ["pyyaml"])
+    assert {(each.statement, each.line) for each in found} == {
+        ("import six", 1),
+        ("from scipy.misc import comb", 2),
+        ("import yaml", 3),
+    }
+
+
+@pytest.mark.parametrize(
+    ("missing", "is_optional"), [("matplotlib", True), ("b", False), ("imp", False), ("six", False)]
+)
+def test_what_a_dependency_does_without_is_not_added(missing, is_optional):
+    traceback = f"ModuleNotFoundError: No module named '{missing}'\n"
+    assert is_for_an_extra("from b.display import show", traceback) == is_optional
