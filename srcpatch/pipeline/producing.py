@@ -265,8 +265,16 @@ class Producer:
 
     def _mend_binaries(self, artifact: Artifact) -> Artifact:
         """Some faults of compiled code show only in a call. With no fix, nothing is said."""
-        if not self._settings.repair or not artifact.log or artifact.path.name.endswith("-any.whl"):
+        if not self._settings.repair or artifact.path.name.endswith("-any.whl"):
             return artifact
+        # A wheel from the cache may have been built with --no-repair, or by an earlier srcpatch.
+        if self._store.recall("sound-binaries", artifact.sha256) == __version__:
+            return artifact
+        mended = self._without_latent_faults(artifact)
+        self._store.remember("sound-binaries", mended.sha256, __version__)
+        return mended
+
+    def _without_latent_faults(self, artifact: Artifact) -> Artifact:
         from srcpatch.repair.compiled.latent import latent_faults
 
         version, log = artifact.plan.target.version, evidence.read_log(artifact.log)

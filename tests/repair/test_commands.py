@@ -165,3 +165,24 @@ def test_a_repair_that_cures_only_some_modules_is_kept(project):
     project.wheel("demo", "1.0", {"demo.py": OLD, "demo_more.py": "raise OSError('no device')"})
     project.run("install", "demo")
     assert project.evaluate("demo") == "True"
+
+
+INT_LENGTH = {
+    "setup.py": "from setuptools import Extension, setup\n"
+    "setup(name='demo', version='1.0', ext_modules=[Extension('demo', ['demo.c'])])\n",
+    "demo.c": "#include <Python.h>\n"
+    "static PyObject *size(PyObject *self, PyObject *args) {\n  char *text; int n;\n"
+    '  return PyArg_ParseTuple(args, "s#", &text, &n) ? PyLong_FromLong(n) : NULL;\n}\n'
+    'static PyMethodDef methods[] = {{"size", size, METH_VARARGS}, {NULL}};\n'
+    'static PyModuleDef def = {PyModuleDef_HEAD_INIT, "demo", NULL, -1, methods};\n'
+    "PyMODINIT_FUNC PyInit_demo(void) { return PyModule_Create(&def); }\n",
+}
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_wheel_that_was_cached_unrepaired_is_still_repaired(project):
+    project.sdist("demo", "1.0", INT_LENGTH, backend="setuptools")
+    project.run("install", "demo", "--no-repair")
+    project.new_venv()
+    assert "  repair: " in project.run("install", "demo").stdout
+    assert project.evaluate("demo", "size('abc')") == "3"
