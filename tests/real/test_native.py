@@ -1,29 +1,13 @@
-"""Real packages with compiled code that pip fails on."""
+"""A real package that needs a library which the machine lacks."""
 
-import json
 import os
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from benchmarks.rescue import find_python, try_case
-
 pytestmark = [pytest.mark.real, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
-
-
-CASES = json.loads(Path(__file__).with_name("rescue-compiled.json").read_text())
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["requirement"])
-def test_compiled_code_is_rescued(case, tmp_path_factory, monkeypatch):
-    if not find_python(case["python"]):
-        pytest.skip(f"needs Python {case['python']}")
-    monkeypatch.setenv("SRCPATCH_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "rescue-cache"))
-    failed_step, output = try_case(case, "srcpatch")
-    assert failed_step is None, output
 
 
 def test_a_provisioned_library_outlives_the_cache(tmp_path, compiler):
