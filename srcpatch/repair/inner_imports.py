@@ -62,7 +62,7 @@ def inner_imports(
         code = read(path)
         if not any(provider_of(module.decode()) for module in _modules_named(code)):
             continue  # parsing is what takes the time
-        for module, each in _imports_of(path, code, python):
+        for module, each in imports_of(path, code, python):
             if name := provider_of(module):
                 found[name].append(each)
     chosen: dict[str, InnerImport] = {}
@@ -109,7 +109,7 @@ def _modules_named(code: bytes) -> list[bytes]:
     return [*_IMPORTED.findall(code), *re.findall(rb"[\w.]+", b" ".join(lists))]
 
 
-def _imports_of(path: str, code: bytes, python: tuple[int, int]) -> list[tuple[str, InnerImport]]:
+def imports_of(path: str, code: bytes, python: tuple[int, int]) -> list[tuple[str, InnerImport]]:
     if not (script := parse(code)):
         return []
     reach, found = Reach(script, python), []

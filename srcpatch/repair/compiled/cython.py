@@ -14,6 +14,7 @@ from srcpatch.repair.compiled.cython_versions import (
     FIRST_3,
     OLD,
     cython_sources,
+    failed_in_cython,
     fitting_cython,
     is_for_cython_3,
     with_cython,
@@ -194,7 +195,7 @@ def _with_abcs_moved(text: str) -> str:
 
 
 def _move_abcs(bench: Workbench, finding: Finding) -> Fix | None:
-    is_blamed = any(file.endswith((".pyx", ".pxi")) for file, _ in finding.frames)
+    is_blamed = failed_in_cython(finding)
     if not is_blamed or finding.values["module"] != "collections":
         return None
     sources = cython_sources(bench)

@@ -7,6 +7,7 @@ import re
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from srcpatch.model.finding import Finding
 from srcpatch.model.sets import BuildSettings
 from srcpatch.repair.compiled.tree import (
     CYTHON_ENDINGS,
@@ -30,6 +31,10 @@ _OLD_MEANING = {
 
 def cython_sources(bench: Workbench) -> dict[str, str]:
     return {path: text_of(bench, path) for path in bench.files(*CYTHON_ENDINGS)}
+
+
+def failed_in_cython(finding: Finding) -> bool:
+    return any(file.endswith((".pyx", ".pxi")) for file, _ in finding.frames)
 
 
 def is_for_cython_3(bench: Workbench) -> bool:

@@ -15,6 +15,7 @@ from srcpatch.repair.compiled.cython import regenerated, sources_for
 from srcpatch.repair.compiled.cython_versions import (
     cimports_numpy,
     cython_sources,
+    failed_in_cython,
     fitting_cython,
     with_cython,
 )
@@ -118,7 +119,7 @@ def _port_cython(bench: Workbench, finding: Finding) -> Fix | None:
     """These names are looked up when the line runs, so the build does not show them."""
     sources = cython_sources(bench)
     ported = {path: new for path, old in sources.items() if (new := port_cython(old)) != old}
-    is_blamed = any(file.endswith((".pyx", ".pxi")) for file, _ in finding.frames)
+    is_blamed = failed_in_cython(finding)
     if _is_numpy(bench) or not (is_blamed or finding.kind in ("sweep", "cython-uses-numpy")):
         return None
     summary = "Replace the removed NumPy names in the Cython code"

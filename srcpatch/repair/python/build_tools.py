@@ -108,7 +108,7 @@ def pkg_resources_stand_ins(bench: Workbench, finding: Finding) -> Fix | None:
 def _without_pkg_resources(bench: Workbench, files: list[str]) -> Fix | None:
     if bench.python < (3, 8):
         return None
-    paths = [path for path in layout.code_files(bench) if layout.is_installed_code(bench, path)]
+    paths = layout.installed_code(bench)
     mended = rename(bench, tool_names.PKG_RESOURCES, files, ["pkg_resources"], paths=paths)
     for path in paths:
         data = mended.files.get(path) or bench.read(path)
@@ -137,10 +137,9 @@ def _without_pkg_resources(bench: Workbench, files: list[str]) -> Fix | None:
 def pkg_resources_in_use(bench: Workbench, finding: Finding) -> Fix | None:
     """In any module of the package, also one that its check does not import."""
     have = bench.runs_with("setuptools")
-    is_held = any(item.name == "setuptools" and item.specifier for item in bench.plan.metadata.add)
-    if is_held or (have and have.major < _WITHOUT_PKG_RESOURCES):
+    if _is_held_back(bench) or (have and have.major < _WITHOUT_PKG_RESOURCES):
         return None
-    paths = [path for path in layout.code_files(bench) if layout.is_installed_code(bench, path)]
+    paths = layout.installed_code(bench)
     if not any(rename(bench, {}, (), ["pkg_resources"], paths=paths).needed.values()):
         return None
     if bench.installed("setuptools"):
@@ -151,10 +150,9 @@ def pkg_resources_in_use(bench: Workbench, finding: Finding) -> Fix | None:
 
 def setuptools_in_use(bench: Workbench, finding: Finding) -> Fix | None:
     """For a package that builds extensions when it runs, with what setuptools 81 took away."""
-    is_held = any(item.name == "setuptools" and item.specifier for item in bench.plan.metadata.add)
-    if is_held or bench.installed("setuptools"):
+    if _is_held_back(bench) or bench.installed("setuptools"):
         return None
-    paths = [path for path in layout.code_files(bench) if layout.is_installed_code(bench, path)]
+    paths = layout.installed_code(bench)
     texts = [bench.read(path) for path in paths if is_for_use(path)]
     if not any(_RUNS_A_BUILD.search(text) and b"dry_run" in text for text in texts):
         return None
@@ -197,6 +195,10 @@ def bootstrap(bench: Workbench, finding: Finding) -> Fix | None:
 
     files = layout.edit_files(bench, [bench.in_project("setup.py")], None, edit)
     return Fix("Use the build's own setuptools instead of downloading one", files=files)
+
+
+def _is_held_back(bench: Workbench) -> bool:
+    return any(item.name == "setuptools" and item.specifier for item in bench.plan.metadata.add)
 
 
 def _concerns(old: str, finding: Finding) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 from packaging.utils import NormalizedName, canonicalize_name
@@ -15,9 +14,10 @@ from srcpatch.errors import SrcpatchError
 from srcpatch.model.finding import Finding
 from srcpatch.model.markers import holds
 from srcpatch.model.sets import BuildSettings, MetadataEdits
+from srcpatch.repair.inner_imports import imports_of
 from srcpatch.repair.python import declared, layout
 from srcpatch.repair.python.providers import provider
-from srcpatch.repair.python.reach import PYTHON_2_MODULES, Reach
+from srcpatch.repair.python.reach import PYTHON_2_MODULES
 from srcpatch.repair.python.script import parse
 from srcpatch.repair.python.stdlib_names import REMOVED_MODULES
 from srcpatch.repair.rule import Fix, requirements
@@ -63,7 +63,8 @@ def undeclared(bench: Workbench, finding: Finding) -> Fix | None:
     files = layout.files_in(bench, finding)
     if bench.stage == "check" and finding.frames and not layout.locate(bench, finding.file):
         return None  # a dependency lacks it
-    modules = [module, *(imported_at_once(bench, files[-1]) if files else ())]
+    others = imports_of(files[-1], bench.read(files[-1]), bench.python) if files else []
+    modules = [module, *(name for name, _ in others)]
     named = declared.mentioned(bench)
     have = bench.run_versions if bench.stage == "check" else bench.build_versions
     found = [provider(each, named) if _is_foreign(bench, each) else None for each in modules]
@@ -108,16 +109,6 @@ def tried_imports(bench: Workbench, finding: Finding) -> Fix | None:
     ]
     build = BuildSettings(requires=requirements(names))
     return Fix(f"Build with {layout.listed(names)}, which setup.py looks for", build=build)
-
-
-def imported_at_once(bench: Workbench, path: str) -> Iterator[str]:
-    if script := parse(bench.read(path)):
-        reach = Reach(script, bench.python)
-        for node in script.nodes:
-            if isinstance(node, ast.Import) and reach.runs_on_import(node):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and reach.runs_on_import(node) and not node.level:
-                yield node.module or ""
 
 
 def is_own_module(bench: Workbench, module: str) -> bool:

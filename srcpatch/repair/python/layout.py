@@ -51,6 +51,10 @@ def is_installed_code(bench: Workbench, path: str) -> bool:
     return bench.has(f"{file.parent}/__init__.py") or not tops
 
 
+def installed_code(bench: Workbench) -> list[str]:
+    return [path for path in code_files(bench) if is_installed_code(bench, path)]
+
+
 def files_in(bench: Workbench, finding: Finding) -> list[str]:
     """The tree's files among a finding's frames, the innermost last."""
     logged = [*(file for file, _ in finding.frames), finding.file]

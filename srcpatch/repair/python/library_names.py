@@ -11,12 +11,7 @@ from collections.abc import Mapping
 from packaging.utils import NormalizedName, canonicalize_name
 from packaging.version import Version
 
-
-def _from(old: str, new: str, names: str) -> dict[str, str]:
-    """Each name stays the same, or is written old=new."""
-    pairs = (name.partition("=") for name in names.split())
-    return {f"{old}.{name}": f"{new}:{other or name}" for name, _, other in pairs}
-
+from srcpatch.repair.python.numpy_names import moved_from
 
 _NUMPY_IN_SCIPY = """
     absolute all allclose amax amin angle any append arange arctan arctan2 argmax argmin argsort
@@ -40,23 +35,23 @@ _WINDOWS = """
 _REMOVED: dict[str, dict[str, dict[str, str]]] = {
     "scipy": {
         "1.3": {
-            **_from("scipy.misc", "scipy.special", "comb factorial factorial2 logsumexp"),
+            **moved_from("scipy.misc", "scipy.special", "comb factorial factorial2 logsumexp"),
             "scipy.misc.pade": "scipy.interpolate:pade",
         },
-        "1.9": _from("scipy.linalg", "scipy.linalg", "pinv2=pinv"),
+        "1.9": moved_from("scipy.linalg", "scipy.linalg", "pinv2=pinv"),
         "1.12": {
-            **_from("scipy", "numpy", _NUMPY_IN_SCIPY),
+            **moved_from("scipy", "numpy", _NUMPY_IN_SCIPY),
             # SciPy's went on into the complex numbers.
-            **_from("scipy", "numpy.lib.scimath", "arccos arcsin log log10 log2 power sqrt"),
-            **_from("scipy", "numpy.random", "rand randn"),
+            **moved_from("scipy", "numpy.lib.scimath", "arccos arcsin log log10 log2 power sqrt"),
+            **moved_from("scipy", "numpy.random", "rand randn"),
             "scipy.random": "import numpy.random as STAND_IN",
         },
         "1.13": {
-            **_from("scipy.linalg", "numpy", "tri tril triu"),
-            **_from("scipy.signal", "scipy.signal.windows", _WINDOWS),
+            **moved_from("scipy.linalg", "numpy", "tri tril triu"),
+            **moved_from("scipy.signal", "scipy.signal.windows", _WINDOWS),
         },
         "1.14": {
-            **_from(
+            **moved_from(
                 "scipy.integrate",
                 "scipy.integrate",
                 "cumtrapz=cumulative_trapezoid trapz=trapezoid",
@@ -83,13 +78,13 @@ def STAND_IN(tensors):
 """,
         },
         "2.0": {
-            **_from("torch._six", "math", "inf nan"),
+            **moved_from("torch._six", "math", "inf nan"),
             "torch._six.string_classes": "STAND_IN = (str, bytes)",
         },
     },
     "torchvision": {
-        "0.13": _from("torchvision.models.utils", "torch.hub", "load_state_dict_from_url"),
-        "0.17": _from(
+        "0.13": moved_from("torchvision.models.utils", "torch.hub", "load_state_dict_from_url"),
+        "0.17": moved_from(
             "torchvision.transforms.functional_tensor",
             "torchvision.transforms._functional_tensor",
             """adjust_brightness adjust_contrast adjust_hue adjust_saturation crop gaussian_blur
@@ -97,7 +92,9 @@ def STAND_IN(tensors):
         ),
     },
     "pillow": {
-        "10.0": _from("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS CUBIC=BICUBIC LINEAR=BILINEAR"),
+        "10.0": moved_from(
+            "PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS CUBIC=BICUBIC LINEAR=BILINEAR"
+        ),
     },
 }
 

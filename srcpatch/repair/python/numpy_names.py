@@ -17,8 +17,10 @@ def _function(parameters: str, result: str) -> str:
     return f"def STAND_IN({parameters}):\n    import numpy\n    return {result}"
 
 
-def _from(old: str, new: str, names: str) -> dict[str, str]:
-    return {f"{old}.{name}": f"{new}:{name}" for name in names.split()}
+def moved_from(old: str, new: str, names: str) -> dict[str, str]:
+    """Each name stays the same, or is written old=new."""
+    pairs = (name.partition("=") for name in names.split())
+    return {f"{old}.{name}": f"{new}:{other or name}" for name, _, other in pairs}
 
 
 def _either(new: str, old: str) -> str:
@@ -79,9 +81,9 @@ REMOVED: dict[str, dict[str, str]] = {
         "warnings": "import warnings as STAND_IN",
     },
     "1.25": {
-        **_from("testing.utils", "numpy.testing", _ASSERTIONS),
-        **_from("dual", "numpy.linalg", _LINALG),
-        **_from("dual", "numpy.fft", "fft ifft fftn ifftn fft2 ifft2"),
+        **moved_from("testing.utils", "numpy.testing", _ASSERTIONS),
+        **moved_from("dual", "numpy.linalg", _LINALG),
+        **moved_from("dual", "numpy.fft", "fft ifft fftn ifftn fft2 ifft2"),
         "dual.i0": "numpy:i0",
         "testing.Tester": _TESTER,
     },
@@ -207,8 +209,8 @@ STAND_IN = STAND_IN_Table()
         ),
     },
     "2.4": {
-        **_from("linalg.linalg", "numpy.linalg", _LINALG),
-        **_from("fft.helper", "numpy.fft", "fftfreq fftshift ifftshift rfftfreq"),
+        **moved_from("linalg.linalg", "numpy.linalg", _LINALG),
+        **moved_from("fft.helper", "numpy.fft", "fftfreq fftshift ifftshift rfftfreq"),
         "trapz": _either("trapezoid", "trapz"),
         "in1d": _function(
             "ar1, ar2, *args, **kwargs", "numpy.isin(ar1, ar2, *args, **kwargs).ravel()"

@@ -81,7 +81,7 @@ def python_2_unseen(bench: Workbench, finding: Finding) -> Fix | None:
     if bench.python < (3, 0) or any("with 2to3" in each.summary for each in bench.plan.sets):
         return None
     setup = bench.read(bench.in_project("setup.py"))
-    paths = [path for path in layout.code_files(bench) if layout.is_installed_code(bench, path)]
+    paths = layout.installed_code(bench)
     if b"build_py_2to3" not in setup:
         if b"2to3" in setup:
             return None  # it has a way of its own, or use_2to3 will fail
