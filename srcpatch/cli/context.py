@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import os
 import tempfile
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from srcpatch.cli.console import Console
 from srcpatch.cli.options import settings_from
 from srcpatch.cli.pip_flags import take_pip_settings
-from srcpatch.errors import SrcpatchError
-from srcpatch.model.settings import IndexOptions, Settings
 from srcpatch.project import LOCK_FILE, Project, find_project
 from srcpatch.requirements.words import is_path
 from srcpatch.store import remove_tree
@@ -28,9 +23,7 @@ def in_context(run: Command, args: argparse.Namespace, console: Console) -> int 
     # Paths in a lock are relative to the project; in one that is named, to the working folder.
     args.lock_base = Path.cwd() if args.lock_file else args.projects[0].folder
     args.lock_file = args.lock_file or Path(os.path.relpath(args.lock_base / LOCK_FILE))
-    settings = settings_from(args)
-    take_pip_settings(args, settings)
-    get_ready(settings)
+    take_pip_settings(args, settings_from(args))
     if not args.no_cache_dir:
         return run(args, console)
     args.cache_dir = tempfile.mkdtemp(prefix="srcpatch-")
@@ -44,25 +37,6 @@ def in_context(run: Command, args: argparse.Namespace, console: Console) -> int 
         logs = set(cache.glob("*/logs")) if status else set()
         for path in set(cache.glob("*/*")) - logs if logs else [cache]:
             remove_tree(path)
-
-
-def get_ready(settings: Settings) -> None:
-    """Load what asking an index takes while the main thread imports, and waits for the target."""
-    if not settings.offline:
-        threading.Thread(target=_get_ready, args=(settings.index,)).start()
-
-
-def _get_ready(given: IndexOptions) -> None:
-    from srcpatch.sources.pip_settings import merge, pip_options
-
-    with suppress(SrcpatchError):  # it is raised again where it matters
-        options = merge(pip_options(None, os.environ), given)
-        if not options.no_index and not (options.index_url or "").startswith(("http:", "file:")):
-            from srcpatch.sources.tls import tls_context
-
-            tls_context(options)
-            importlib.import_module("srcpatch.sources.http")
-            importlib.import_module("srcpatch.wheels.writer")
 
 
 def _projects(args: argparse.Namespace) -> list[Project]:

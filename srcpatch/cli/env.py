@@ -32,14 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> int:
-    from srcpatch.cli.context import get_ready
     from srcpatch.projects.needs import project_folder
 
     os.environ.pop("PYTHONPATH", None)  # what lies there would count as installed
     folder = project_folder(args.place)
     args.projects = [find_project(folder)]
     settings = options.settings_from(args)
-    get_ready(settings)
     from srcpatch.projects.folder import EnvFolder
     from srcpatch.projects.plan import EnvRequest
     from srcpatch.requirements.words import parse_request

@@ -93,7 +93,9 @@ def _python_path() -> list[str]:
 def _facts(executable: Path, store: Store) -> dict[str, Any]:
     configs = (folder / "pyvenv.cfg" for folder in executable.parents[:2])
     key = digest(
-        [file_identity(path) for path in (script("probe"), executable, *configs)],
+        [file_identity(path) for path in (script("probe"), executable)],
+        # By content: an environment that is made again in the same way is the same.
+        [text_of(path) if path.exists() else None for path in configs],
         [os.environ.get(name) for name in _VARIABLES_THAT_MATTER],
         [platform.release(), platform.version(), _own_libc()],
     )

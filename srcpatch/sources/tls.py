@@ -15,9 +15,32 @@ _loading = threading.Lock()
 
 
 def tls_context(options: IndexOptions, verify: bool = True) -> ssl.SSLContext:
-    path = options.cert or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     with _loading:
-        return _load(path, options.client_cert, verify)
+        return _load(_named_bundle(options), options.client_cert, verify)
+
+
+def quick_context(options: IndexOptions) -> ssl.SSLContext | None:
+    """Trusts a part of what `tls_context` does: the system's folder of authorities.
+
+    OpenSSL reads from it only the one that a server names, where a bundle takes 40 ms to load.
+    """
+    system = ssl.get_default_verify_paths()
+    if options.client_cert or not system.capath or sys.platform != "linux":
+        return None
+    is_the_systems = _named_bundle(options) in (None, system.cafile)
+    return _of_folder(system.capath) if is_the_systems else None
+
+
+def _named_bundle(options: IndexOptions) -> str | None:
+    names = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+    return next(filter(None, (options.cert, *map(os.environ.get, names))), None)
+
+
+@functools.cache
+def _of_folder(folder: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(capath=folder)
+    return context
 
 
 @functools.cache

@@ -16,6 +16,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import field
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
@@ -23,7 +24,7 @@ from srcpatch.credentials import redact
 from srcpatch.errors import InputError
 from srcpatch.frozen import frozen
 from srcpatch.model.settings import IndexOptions
-from srcpatch.sources.tls import tls_context
+from srcpatch.sources.tls import quick_context, tls_context
 
 if TYPE_CHECKING:
     import httpx2
@@ -67,6 +68,7 @@ class Transport:
         self._lock = threading.RLock()
         self._clients: dict[bool, httpx2.Client] = {}
         self._idle: _Idle = {}
+        self._quick = quick_context(options)
         weakref.finalize(self, _close_all, self._idle, self._clients)
         # macOS and Windows also name proxies in the system's settings.
         may_have_proxy = sys.platform != "linux" or any(
@@ -122,8 +124,18 @@ class Transport:
             raise ValueError("it is no http: or https: address")
         if scheme == "http":
             return http.client.HTTPConnection(host, timeout=self._timeout)
-        context = tls_context(self._options, verify)
-        return http.client.HTTPSConnection(host, timeout=self._timeout, context=context)
+        secure = partial(http.client.HTTPSConnection, host, timeout=self._timeout)
+        if verify and self._quick:
+            connection = secure(context=self._quick)
+            try:
+                connection.connect()
+                return connection
+            except OSError as error:
+                connection.close()
+                if not isinstance(error, ssl.SSLCertVerificationError):
+                    raise
+                self._quick = None
+        return secure(context=tls_context(self._options, verify))
 
     def _by_httpx(self, url: str, headers: Mapping[str, str], verify: bool) -> Response:
         import httpx2

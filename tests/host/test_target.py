@@ -56,6 +56,14 @@ def test_a_recreated_venv_is_probed_again(environment, store):
     assert set(probe(environment, store).site_folders) > set(before.site_folders)
 
 
+def test_a_venv_made_again_in_the_same_way_is_not(environment, store, monkeypatch):
+    venv.create(environment, clear=True, symlinks=True)
+    install(probe(environment, store).site_folders[0], "demo")
+    venv.create(environment, clear=True, symlinks=True)
+    monkeypatch.delattr(process, "capture")
+    assert probe(environment, store).packages == {}
+
+
 def test_the_order_of_defaults(environment, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("conda", ".venv"):

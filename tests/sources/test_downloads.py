@@ -6,12 +6,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
 from packaging.requirements import Requirement
 
 from srcpatch.errors import InputError, NetworkError
+from srcpatch.sources import tls
 from srcpatch.sources.downloads import downloaded_files
 from srcpatch.store import file_sha256
 from tests.support.index_server import IndexServer
@@ -150,13 +152,42 @@ def test_proxy(new_index, server, served, sdist):
     assert (len(proxy.requests), len(server.requests)) == (2, 0)
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_certificates(new_index, served, sdist, tmp_path):
+@pytest.fixture
+def both(tmp_path):
+    """A self-signed certificate with its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
     command += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
     subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     both = tmp_path / "both.pem"
     both.write_text((tmp_path / "cert").read_text() + (tmp_path / "key").read_text())
+    return both
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the system is asked")
+@pytest.mark.parametrize("place", ["folder", "bundle", "nowhere"])
+def test_the_systems_authorities(new_index, served, both, tmp_path, monkeypatch, place):
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    (folder := tmp_path / "folder").mkdir()
+    (tmp_path / "bundle").touch()
+    shutil.copy(tmp_path / "cert", folder / "ours.pem" if place == "folder" else tmp_path / place)
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle"))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(both)
+    tls._load.cache_clear()
+    with IndexServer(served, tls=context) as server, ExitStack() as stack:
+        stack.callback(tls._load.cache_clear)
+        if place == "nowhere":
+            stack.enter_context(pytest.raises(NetworkError, match="certificate"))
+        assert new_index(index_url=server.url).files("demo")
+        assert tls._load.cache_info().currsize == (place == "bundle")
+
+
+def test_certificates(new_index, served, sdist, both, tmp_path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(both)
     context.load_verify_locations(both)
