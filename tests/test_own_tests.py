@@ -160,12 +160,12 @@ def test_packages_name():
     assert tests["passed"] == 4
 
 
-def calls_what_is_gone(project, *, older_gives):
+def calls_what_is_gone(project, *, older_gives, call="getattr(base, 'gone')()"):
     """Only a call shows that base 2.0 lacks `gone`."""
     project.wheel("base", "1.0", {"base.py": f"def gone(): return 5\nKEPT = {older_gives}\n"})
     project.wheel("base", "2.0", {"base.py": "KEPT = 1\n"})
     files = {
-        "demo.py": "import base\ndef five(): return base.gone()\ndef one(): return base.KEPT\n",
+        "demo.py": f"import base\ndef five(): return {call}\ndef one(): return base.KEPT\n",
         "test_demo.py": "import demo\ndef test_five(): assert demo.five() == 5\n"
         "def test_one(): assert demo.one() == 1\n",
     }
@@ -190,6 +190,12 @@ def test_a_fix_that_spoils_another_test_is_not_kept_nor_tried_twice(project):
     assert last_line(done) == "Checked demo: imports; 1 of 2 of its own tests (1 failed)"
     assert project.installed() == {"base": "2.0", "demo": "1.0"}
     assert "Repairing" not in project.run("install", "demo", "--test").stderr
+
+
+def test_nor_is_one_for_a_call_that_was_only_read(project):
+    calls_what_is_gone(project, older_gives=0, call="base.gone()")
+    assert "demo may fail" in project.run("install", "demo").stderr
+    assert project.installed() == {"base": "2.0", "demo": "1.0"}
 
 
 def test_a_published_wheel_is_tested_with_its_sdists_tests_and_their_needs(project):
@@ -312,3 +318,17 @@ class TestUnit(__import__("unittest2").TestCase):
     project.sdist("demo", "1.0", {"demo.py": "", "tests/test_nose.py": suite})
     proof = project.install("demo", "--test")["demo"]["proof"]
     assert proof["summary"] == "imports; 3 of 3 of its own tests"
+
+
+def test_a_published_dependency_that_only_gets_a_bound_is_not_tested(project):
+    project.wheel("base", "1.0", {"base.py": "VALUE = 1"})
+    project.wheel("base", "1.1", {"base.py": ""})
+    files = {
+        "helper/__init__.py": "from base import VALUE",
+        "helper/test_it.py": "def test(): pass",
+    }
+    project.wheel("helper", "1.0", files, requires=["base"])
+    project.wheel("demo", "1.0", {"demo.py": "from helper import VALUE"}, requires=["helper"])
+    said = project.run("install", "demo").stderr
+    assert "Repairing helper" in said and "tests of helper" not in said
+    assert project.evaluate("demo") == "1"

@@ -26,6 +26,7 @@ class Break:
     sign: str = ""
     error: str = ""
     beside: Sequence[str] = ()
+    is_pure: bool = False
 
     @property
     def bound(self) -> str:

@@ -53,6 +53,15 @@ def mend_failed_tests(
     store.remember("in-vain", key(), installed)
 
 
+def refuse_lost_tests(
+    name: NormalizedName, before: Solution, after: Solution, tester: Tester
+) -> None:
+    """Only the tests that fail after a fix need to run without it."""
+    failed = tester.run(after.packages[name], after.packages).errors
+    if failed and (lost := tester.run(before.packages[name], before.packages, failed).passed):
+        raise InputError(f"{min(lost)} would no longer pass")
+
+
 def _what_remains(
     name: NormalizedName,
     tester: Tester,

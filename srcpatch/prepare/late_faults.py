@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, field
 from datetime import date
 
 from packaging.utils import NormalizedName
@@ -30,6 +30,7 @@ class Fault:
     traceback: str = ""
     findings: tuple[Finding, ...] = ()  # where there is no traceback to read them from
     is_a_risk: bool = False  # results may be wrong, so the user is told if it stays
+    may_be_unused: bool = False  # so its fix must not cost a test
 
 
 @frozen
@@ -46,10 +47,14 @@ class LateFaults:
     fetcher: Fetcher
     store: Store
     may_provision: bool
+    refresh: bool
+    _seen: set[str] = field(default_factory=set)  # the keys that this command has looked into
 
     def of(self, package: Package, packages: Packages) -> list[Fault]:
         key = self._key(package, packages)
-        if (known := self.store.recall("late-faults", key)) is None:
+        is_stale = self.refresh and key not in self._seen
+        if is_stale or (known := self.store.recall("late-faults", key)) is None:
+            self._seen.add(key)
             known = [asdict(fault) for fault in self._look(package, packages)]
             self.store.remember("late-faults", key, known)
         return [
@@ -90,6 +95,7 @@ class LateFaults:
             faults = [Fault(REMOVED_NAMES, findings=uses)] if uses else []
             faults += self._failed_imports(package, packages, contents)
             faults += self._changed(package, contents, beside)
+            faults += self._failed_uses(package, packages, contents) if is_small else []
             if self.may_provision and (
                 absent := find_absent_libraries(contents.paths, contents.read)
             ):
@@ -141,6 +147,33 @@ class LateFaults:
         with trial.reporter.step(f"Checking what {package.name} imports"):
             failed = trial.statements(statements, self.fetcher.wheels_of(packages.values()))
         return [Fault(text, it) for text, it in failed.items() if not is_for_an_extra(text, it)]
+
+    def _failed_uses(
+        self, package: Package, packages: Packages, contents: _Contents
+    ) -> list[Fault]:
+        """The libraries themselves are asked, so no table has to know what they have lost."""
+        from srcpatch.repair.scan.inner_uses import inner_uses
+
+        needed, version = self.verifier.needed_by(package, packages), self.target.version
+        dependencies = needed.packages.keys() - {package.name}
+        python = version.major, version.minor
+        if not dependencies or needed.unmet or python < (3, 7):
+            return []
+        if not (uses := inner_uses(contents.paths, contents.read, python, dependencies)):
+            return []
+        trial = self.verifier.trial(f"uses {package.name}")
+        wheels = self.fetcher.wheels_of(packages.values())
+        with trial.reporter.step(f"Checking what {package.name} calls"):
+            answers = trial.uses([it.arguments for it in uses], wheels)
+        found: dict[str, list[Finding]] = {}
+        for use, answer in zip(uses, answers, strict=False):
+            if finding := use.finding(answer):
+                name = f"{finding.values['module']}.{finding.values['name']} {answer}"
+                found.setdefault(name, []).append(finding)
+        return [
+            Fault(name, findings=tuple(it), is_a_risk=True, may_be_unused=True)
+            for name, it in found.items()
+        ]
 
     @contextmanager
     def _contents(self, package: Package) -> Iterator[_Contents]:

@@ -57,7 +57,9 @@ class Settler:
         self._verifier = verifier
         self._reporter = reporter
         self._solver = supplier.solver(wanted, staging)
-        self._late = LateFaults(target, verifier, fetcher, store, settings.provision)
+        self._late = LateFaults(
+            target, verifier, fetcher, store, settings.provision, settings.refresh
+        )
         asked = self._solver.asked
         may_fetch = not (asked.needs_hashes or asked.locked)
         parts = settings, target, verifier, fetcher, store
@@ -96,8 +98,11 @@ class Settler:
             # Dependencies come later, and may be what ails the others.
             solution, errors[failing[-1]] = self._mended(failing[-1], solution)
         may_have_aged = self._settings.repair and not self._solver.asked.wanted.is_of_its_time
-        for name in sorted(solution.named) if may_have_aged else ():
-            solution = self._without_late_faults(name, solution)
+        # A dependency with no wheel is seldom kept up either.
+        built = (name for name, each in solution.packages.items() if each.artifact)
+        for name in dict.fromkeys([*sorted(solution.named), *built]) if may_have_aged else ():
+            if name in solution.packages:
+                solution = self._without_late_faults(name, solution)
         for name in reversed(self._to_check(solution)) if self._settings.repair else ():
             if name in solution.packages and self._is_tested(name, solution):
                 solution = self._without_failed_tests(name, solution)
@@ -166,7 +171,12 @@ class Settler:
 
         def what_remains(candidate: Solution) -> Fault | None:
             # A rule mends all the removed names that it can at once, and the rest would repeat.
-            return next((it for it in faults(candidate) if it.name == now != REMOVED_NAMES), None)
+            left = next((it for it in faults(candidate) if it.name == now != REMOVED_NAMES), None)
+            if not left and fault and fault.may_be_unused and self._is_tested(name, candidate):
+                from srcpatch.prepare.failed_tests import refuse_lost_tests
+
+                refuse_lost_tests(name, solution, candidate, self._tester)
+            return left
 
         while len(tried) < _MOST_LATE_FAULTS:
             if not (fault := next((it for it in faults(solution) if it.name not in tried), None)):
@@ -200,6 +210,10 @@ class Settler:
     def _is_tested(self, name: NormalizedName, solution: Solution) -> bool:
         package, setting = solution.packages[name], self._settings.test
         sets = package.artifact.plan.sets if package.artifact else ()
+        if name not in solution.named and package.artifact:
+            # A dependency's published code that only gets a bound is what its makers tested.
+            is_published = package.artifact.plan.source.path.suffix == ".whl"
+            sets = tuple(it for it in sets if it.patches or it.tests or not is_published)
         is_asked = call_for_tests(sets) or (setting and name in solution.named)
         if setting is False or not is_asked:
             return False

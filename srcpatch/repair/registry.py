@@ -56,6 +56,7 @@ from srcpatch.repair.rules.cython import (
     shipped_c,
     stale_cython_c,
 )
+from srcpatch.repair.rules.libraries import old_pandas, yaml_loader
 from srcpatch.repair.rules.numpy import numpy_names, old_behaviour
 from srcpatch.repair.rules.numpy_c import (
     numpy_1,
@@ -230,12 +231,14 @@ RULES: tuple[RepairRule, ...] = (
     utf8_mode.RULE,
     setup_source.RULE,
     tried_imports.RULE,
+    yaml_loader.RULE,
     breaking_release.RULE,
     old_behaviour.RULE,
+    old_pandas.RULE,
     dependency_too_new.RULE,
     moved_name.RULE,
     removed_function.RULE,
-    dependency_of_its_day.RULE,
+    *dependency_of_its_day.RULES,
     setup_imports_itself.RULE,
     *older_setuptools.RULES,
 )

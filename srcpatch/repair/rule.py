@@ -13,6 +13,7 @@ from srcpatch.repair.workbench import Workbench
 
 # Kinds of finding that several rules answer.
 LACKS = ("missing-module", "missing-name", "missing-attribute")
+REFUSED_CALL = "refused-call"
 REMOVED = (*LACKS, "removed-idiom", "latent-use")
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import field
 from pathlib import Path
 
+from srcpatch import in_target
 from srcpatch.environments.staging import Overlay, Staging
 from srcpatch.events import Reporter
 from srcpatch.frozen import frozen
@@ -22,7 +23,7 @@ from srcpatch.verify import imports
 from srcpatch.verify.driver_stub import loaded_with_stub
 from srcpatch.verify.editables import editable_modules
 from srcpatch.verify.excuses import Excuses
-from srcpatch.verify.sandbox import Sandbox
+from srcpatch.verify.sandbox import Attempt, Sandbox
 from srcpatch.verify.set_checks import run_set_checks
 from srcpatch.wheels.metadata import read_metadata
 from srcpatch.wheels.modules import entry_modules, module_files, modules_to_import
@@ -99,16 +100,27 @@ class Trial:
         self, statements: Sequence[tuple[str, str, int]], wheels: Sequence[WheelFile]
     ) -> dict[str, str]:
         """The traceback of each that fails, as if it stood in its file at its line."""
+        steps = [
+            {"code": "\n" * (line - 1) + text, "file": f"/site-packages/{path}"}
+            for text, path, line in statements
+        ]
+        tried = zip(statements, self._attempts(steps, wheels), strict=False)
+        return {text: attempt.detail for (text, _, _), attempt in tried if attempt.detail}
+
+    def uses(self, uses: Sequence[tuple[object, ...]], wheels: Sequence[WheelFile]) -> list[str]:
+        """What in_target/uses.py raises for each, as far as the process lives."""
+        load = f"import runpy, sys; sys.uses = runpy.run_path({str(in_target.script('uses'))!r})"
+        codes = [load, *(f"import sys; sys.uses['require']{it!r}" for it in uses)]
+        attempts = self._attempts([{"code": it, "file": "<use>"} for it in codes], wheels)
+        return [it.summary for it in attempts[1:]]
+
+    def _attempts(
+        self, steps: Sequence[Mapping[str, object]], wheels: Sequence[WheelFile]
+    ) -> list[Attempt]:
         with self.store.scratch() as scratch:
             overlay = self.staging.overlay(wheels, scratch / "prefix") if wheels else None
             sandbox = self._sandbox(scratch, overlay, lambda line: None)
-            steps = [
-                {"code": "\n" * (line - 1) + text, "file": f"/site-packages/{path}"}
-                for text, path, line in statements
-            ]
-            attempts = sandbox.run(steps, imports.IMPORT_SECONDS)
-        tried = zip(statements, attempts, strict=False)
-        return {text: attempt.detail for (text, _, _), attempt in tried if attempt.detail}
+            return sandbox.run(steps, imports.IMPORT_SECONDS)
 
     def _sandbox(
         self, scratch: Path, overlay: Overlay | None, on_line: Callable[[str], None]

@@ -38,7 +38,7 @@ def _own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SRCPATCH_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "rescue-cache"))
 
 
-@pytest.mark.parametrize("case", cases("first", "chosen", *(f"reported-{n}" for n in range(1, 5))))
+@pytest.mark.parametrize("case", cases("first", "chosen", *(f"reported-{n}" for n in range(1, 6))))
 def test_a_broken_package_is_rescued(case):
     install(case)
 

@@ -151,6 +151,8 @@ def test_an_import_that_has_no_fix_is_tried_once(project):
     assert project.installed() == {"demo": "1.0"}
     project.new_venv()
     assert "Repairing" not in project.run("install", "demo").stderr
+    project.new_venv()
+    assert "Repairing" in project.run("install", "demo", "--refresh").stderr
 
 
 def test_a_library_that_only_reports_a_lost_name_is_not_blamed():
@@ -199,3 +201,33 @@ def test_a_wheel_that_was_cached_unrepaired_is_still_repaired(project):
     project.new_venv()
     assert "  repair: " in project.run("install", "demo").stdout
     assert project.evaluate("demo", "size('abc')") == "3"
+
+
+@pytest.mark.parametrize(
+    ("use", "now"),
+    [
+        ("helper.inner.work(2)", ""),
+        ("helper.inner.work(2, by=3)", "def work(n, times=3):\n    return n * times"),
+        ("helper.inner.work(2)", "def work(n, by):\n    return n * by"),
+    ],
+)
+def test_what_a_call_needs_of_a_dependency_is_asked_of_the_dependency(project, use, now):
+    for version, inner in (("1.0", "def work(n, by=3):\n    return n * by"), ("1.1", now)):
+        files = {"helper/__init__.py": "from . import inner", "helper/inner.py": inner}
+        project.wheel("helper", version, files)
+    code = f"import helper\ndef run():\n    return {use}"
+    project.wheel("demo", "1.0", {"demo.py": code}, requires=["helper"])
+    project.run("install", "demo")
+    assert project.installed()["helper"] == "1.0"
+    assert project.evaluate("demo", "run()") == "6"
+    project.new_venv()
+    said = project.run("install", "demo", "helper==1.1").stderr
+    assert "demo may fail" in said and "demo.py, line 3" in said
+
+
+def test_a_dependency_with_no_wheel_is_searched_too(project):
+    late = "import collections\ndef run():\n    return isinstance({}, collections.Mapping)"
+    project.sdist("helper", "1.0", {"helper.py": late})
+    project.wheel("demo", "1.0", requires=["helper"])
+    project.run("install", "demo")
+    assert project.evaluate("helper", "run()") == "True"

@@ -15,6 +15,7 @@ from tests.support.packages import make_sdist, make_wheel
 NEWEST = versions({it.library: "99" for it in breaks().values()})
 IMPORTS = (
     "import numpy as np, scipy, pandas, sklearn, PIL, pydantic, matplotlib, networkx, protobuf\n"
+    "import gym\n"
 )
 BYTES = """
 class Rom:
@@ -48,11 +49,16 @@ SIGNS = {
     "a collection's offsets": "points.set_offset_position('data')",
     "gca's arguments": "figure.gca(projection='3d')",
     "the seaborn styles": 'plt.style.use("seaborn-dark")',
+    "as_matrix": "table[columns].as_matrix()",
+    "indexing with .ix": "table.ix[0]",
+    "its lists of nodes and edges": "graph.edges_iter()",
+    "a graph's .node": "G.node[0]",
+    "what step and reset take and give": "seen, reward, done, _ = env.step(0)",
     "its matrices": "nx.from_numpy_matrix(a)",
 }
 
 
-def found(code, *, beside=NEWEST, day=date(2019, 1, 1)):
+def found(code, *, beside=NEWEST, day=date(2016, 6, 1)):
     return list(
         find_changed_uses(["demo.py"], lambda _: (IMPORTS + code).encode(), beside, lambda: day)
     )

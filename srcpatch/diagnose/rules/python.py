@@ -179,6 +179,13 @@ RULES = (
         "This Python has removed the argument {name}.",
         "Leave it out.",
     ),
+    Rule(
+        "yaml-loader",
+        "'Loader'",
+        r"TypeError: load(_all)?\(\) missing 1 required positional argument: 'Loader'",
+        "Since PyYAML 6, yaml.load must be given a loader.",
+        f"Pass Loader=yaml.FullLoader, or call yaml.safe_load. {_REPAIR}",
+    ),
     _idiom(
         "generator raised StopIteration",
         "generator raised StopIteration",

@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from srcpatch import in_target
 from srcpatch.errors import SrcpatchError
 from srcpatch.model.large_packages import SLOW_TO_BUILD
 from srcpatch.model.markers import holds
@@ -23,13 +24,13 @@ _SETUPTOOLS_BOUNDS = (81, 80, 74, 70, 67, 65, 60, 58, 46)
 _OLDEST_ON_3_12 = 67  # 66.1 is the first that starts there
 PARTS_OF_SETUPTOOLS = ("setuptools", "pkg_resources", "distutils", "_distutils_hack")
 _PROBE = """
-import importlib, os, sys, sysconfig
+import importlib, json, os, runpy, sys, sysconfig
 try:
     from importlib.metadata import version
 except ImportError:
     from pkg_resources import get_distribution
     version = lambda name: get_distribution(name).version
-distribution, module, name = sys.argv[1:]
+distribution, module, name, call, uses = sys.argv[1:]
 sys.stdout.write("version %s\\n" % version(distribution))
 if distribution == "setuptools":
     import setuptools
@@ -43,13 +44,17 @@ except Exception:
     sys.exit(distribution == "setuptools" or not has_it)
 if name and not hasattr(found, name):
     importlib.import_module(module + "." + name)
+if call:
+    runpy.run_path(uses)["require"](*json.loads(call))
 """
 
 
-def probe(bench: Workbench, bound: str, module: str, name: str) -> tuple[bool, Version | None]:
-    """Whether the newest release within the bound has the name, and which release that is."""
+def probe(
+    bench: Workbench, bound: str, module: str, name: str, call: str = ""
+) -> tuple[bool, Version | None]:
+    """Whether the newest release in the bound has the name and takes the call, and which it is."""
     distribution = Requirement(bound).name
-    arguments = ["-c", _PROBE, distribution, module, name]
+    arguments = ["-c", _PROBE, distribution, module, name, call, str(in_target.script("uses"))]
     if distribution in SLOW_TO_BUILD and not has_wheel(bench, bound):
         return False, None
     try:

@@ -61,12 +61,9 @@ def inner_imports(
         is_foreign = not is_pythons(module) and module.partition(".")[0] not in own
         return provider(module, known) if is_foreign else None
 
-    by_name = {re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in modules}
-    loaded, optional = _loaded_by_import(by_name, read), _optional(by_name, read)
-    for path in modules:
-        if path.startswith(optional) or _FOR_WINDOWS.search(code := read(path)):
-            continue
-        if not any(provider_of(module.decode()) for module in _modules_named(code)):
+    loaded = _loaded_by_import(_by_name(modules), read)
+    for path in modules_in_use(files, read):
+        if not any(map(provider_of, modules_named(code := read(path)))):
             continue  # parsing is what takes the time
         for module, each in imports_of(path, code, python):
             if name := provider_of(module):
@@ -83,6 +80,17 @@ def inner_imports(
                     chosen.setdefault(each.statement, each)
     wanted = [each for each in chosen.values() if not _SLOW_AND_SOUND.match(each.statement)]
     return wanted[:_MOST_STATEMENTS]
+
+
+def modules_in_use(files: Iterable[str], read: Callable[[str], bytes]) -> list[str]:
+    """Not those for Windows, nor those that the package itself takes to be optional."""
+    modules = [path for path in files if is_for_use(path)]
+    optional = _optional(_by_name(modules), read)
+    return [it for it in modules if not (it.startswith(optional) or _FOR_WINDOWS.search(read(it)))]
+
+
+def _by_name(modules: Iterable[str]) -> dict[str, str]:
+    return {re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in modules}
 
 
 def is_for_an_extra(statement: str, traceback: str) -> bool:
@@ -129,9 +137,10 @@ def _own_imports(code: str, module: str, by_name: Mapping[str, str]) -> Iterator
                 yield chain
 
 
-def _modules_named(code: bytes) -> list[bytes]:
+def modules_named(code: bytes) -> list[str]:
     lists = re.findall(rb"(?m)^import ([\w., ]+)", code)
-    return [*_IMPORTED.findall(code), *re.findall(rb"[\w.]+", b" ".join(lists))]
+    names = *_IMPORTED.findall(code), *re.findall(rb"[\w.]+", b" ".join(lists))
+    return [it.decode() for it in names]
 
 
 def imports_of(path: str, code: bytes, python: tuple[int, int]) -> list[tuple[str, InnerImport]]:

@@ -14,7 +14,7 @@ def _propose(bench: Workbench, finding: Finding) -> Fix | None:
     if bench.plan.source.name == known.library:
         return None
     have = (bench.runs_with if bench.stage == "check" else bench.built_with)(known.library)
-    bounds = [known.bound, *known.beside]
+    bounds = [*known.beside] if known.is_pure else [known.bound, *known.beside]
     if not known.has_reached(have) or not all(older_releases.has_wheel(bench, it) for it in bounds):
         return None
     reason = f"from before it changed {known.change}"

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from srcpatch.model.finding import Finding
+from srcpatch.model.large_packages import SLOW_TO_BUILD
 from srcpatch.repair.editing import layout, older_releases
 from srcpatch.repair.editing.providers import is_foreign, provider
 from srcpatch.repair.editing.script import parse
@@ -19,7 +21,7 @@ _OF_AN_INTERFACE = re.compile(r"(Type|Attribute|Value|Key|Import|NotImplemented|
 _NOT_HELD_BACK = ("setuptools", "torch")
 
 
-def _propose(bench: Workbench, finding: Finding) -> Fix | None:
+def _propose(bench: Workbench, finding: Finding, *, from_source: bool) -> Fix | None:
     is_known = any(it.kind != ANY_FAILURE for it in bench.findings)
     if bench.stage != "check" or is_known or not _OF_AN_INTERFACE.match(finding.line):
         return None
@@ -28,9 +30,13 @@ def _propose(bench: Workbench, finding: Finding) -> Fix | None:
         have = name and name not in _NOT_HELD_BACK and bench.runs_with(name)
         if name and have and (then := bench.contemporary(name)):
             first = next((it for it in bench.with_wheels(name) if it >= then), have)
-            if first.release[:2] < have.release[:2]:
-                bound = f"{name}<{first.major}.{first.minor + 1}"
-                return older_releases.hold_back(bench, bound, "the nearest to that of its day")
+            chosen, later = (then, first) if from_source else (first, have)
+            if chosen.release[:2] < later.release[:2] and not (
+                from_source and name in SLOW_TO_BUILD
+            ):
+                bound = f"{name}<{chosen.major}.{chosen.minor + 1}"
+                why = "that of its day" if from_source else "the nearest to that of its day"
+                return older_releases.hold_back(bench, bound, why)
     return None
 
 
@@ -48,4 +54,13 @@ def _modules_at_fault(bench: Workbench, finding: Finding) -> Iterator[str]:
             yield from sorted(it for it in script.paths(node) if not it.startswith("builtins."))
 
 
-RULE = RepairRule("dependency-of-its-day", (ANY_FAILURE,), _propose, is_last_resort=True)
+# A wheel is tried before a build.
+RULES = tuple(
+    RepairRule(
+        "dependency-of-its-day",
+        (ANY_FAILURE,),
+        partial(_propose, from_source=from_source),
+        is_last_resort=True,
+    )
+    for from_source in (False, True)
+)

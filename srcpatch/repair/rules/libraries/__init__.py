@@ -1,0 +1,1 @@
+"""Rules for what pandas and other libraries have changed."""
