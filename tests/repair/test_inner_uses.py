@@ -61,6 +61,7 @@ def f(x):
         "if SCIPY_GE_1_9:\n  return\n scipy.gone",
         "scipy.added = 1\n scipy.added.real",
         "x.create('Made')\n scipy.Made()",
+        "pass\nif looks_old():\n def g():\n  scipy.gone",
         "scipy = x\n scipy.gone",
         "def g(a: scipy.gone) -> scipy.gone: pass",
     ],

@@ -52,12 +52,12 @@ class Use:
             return None
         module, _, name = (what if verb == "lacks" else self.name).rpartition(".")
         values, kind = {"module": module, "name": name}, "missing-attribute"
-        problem = f"uses {what}, which is gone"
+        problem = f"uses {what}, which is not there"
         if verb == "refuses":
             values["call"], kind = json.dumps(self.arguments), REFUSED_CALL
-            problem = f"calls {self.name}, which no longer takes {what}"
+            problem = f"calls {self.name}, which does not take {what}"
         line = f"{self.path}, line {self.line}, {problem}"
-        fix = f"Use an older release of {module.partition('.')[0]}."
+        fix = f"An older release of {module.partition('.')[0]} may serve."
         return Finding(kind, f"{line}.", fix, line, 0, values, self.path)
 
 
@@ -106,6 +106,10 @@ def _uses_in(
     def is_open(node: ast.AST, *errors: str) -> bool:
         above = list(script.ancestors(node))
         if any(isinstance(it, ast.ExceptHandler | ast.arg) or asks(it) for it in above):
+            return False
+        # A branch outside any function chooses between environments, whatever it asks.
+        inner = [at for at, it in enumerate(above) if isinstance(it, ast.FunctionDef)]
+        if any(isinstance(it, ast.If) for it in above[max(inner, default=0) :]):
             return False
         return all(reach.is_sure(node, it) for it in errors)
 
