@@ -9,6 +9,7 @@ import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
 from srcpatch.repair.editing.reach import Reach, asks_for_abc
 from srcpatch.repair.editing.scopes import bound_by
@@ -101,6 +102,8 @@ class Renamer:
             if not self._replaced.intersection(self._script.ancestors(node))
             if not self._reach.is_dead(node)
         }.union(lent)
+        names = (it for it in self._script.nodes if isinstance(it, ast.Name))
+        deleted = {it.id for it in names if isinstance(it.ctx, ast.Del)}
         for node in self._script.nodes:
             if isinstance(node, ast.Import) and self._matters(node, "ImportError"):
                 pairs = list(zip(node.names, bound_by(node), strict=True))
@@ -108,7 +111,10 @@ class Renamer:
                 needed += [alias.name for alias, name in lost if name in used]
                 if unused := [alias for alias, name in lost if name not in used]:
                     rest = ", ".join(ast.unparse(it) for it in node.names if it not in unused)
-                    self._script.replace_statement(node, [f"import {rest}"] if rest else [])
+                    lines = [f"import {rest}"] if rest else []
+                    # A module may tidy up with `del`, which needs the name.
+                    lines += [f"{it} = None" for a, it in lost if a in unused and it in deleted]
+                    self._script.replace_statement(node, lines)
                     self.names += [alias.name for alias in unused]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 is_left = any(f"{node.module}.{it.name}" not in self._table for it in node.names)
@@ -131,9 +137,17 @@ class Renamer:
         return sorted(first | fallback if is_python_2s or not first else first)
 
     def _matters(self, node: ast.AST, error: str) -> bool:
+        """Never in a backport, which may fall back on the very name that it stands for."""
+        around = {getattr(it, "name", None) for it in self._script.ancestors(node)} - {None}
+        if around and not around.isdisjoint(self._backport_names):
+            return False
         return (
             not self._reach.is_dead(node) if self._everywhere else self._reach.is_sure(node, error)
         )
+
+    @cached_property
+    def _backport_names(self) -> set[str]:
+        return set(map(_backport_name, self._table))
 
     def _attribute(self, node: ast.Attribute, old: str) -> None:
         script = self._script
@@ -189,7 +203,7 @@ class Renamer:
 
     def _backport(self, old: str, *, is_late: bool) -> str:
         """A library that the file imports late, or may lack, is not imported any sooner."""
-        name = "_" + old.replace(".", "_").replace("__", "_")
+        name = _backport_name(old)
         moved = _MOVED.fullmatch(self._table[old])
         code = f"from {moved[1]} import {moved[2]} as BACKPORT" if moved else self._table[old]
         if is_late and any(map(_is_third_party, re.findall(r"(?m)^(?:from|import) (\w+)", code))):
@@ -198,6 +212,10 @@ class Renamer:
             return f"{name}()"
         self._script.define(code.replace("BACKPORT", name))
         return name
+
+
+def _backport_name(old: str) -> str:
+    return "_" + old.replace(".", "_").replace("__", "_")
 
 
 def _is_third_party(module: str) -> bool:

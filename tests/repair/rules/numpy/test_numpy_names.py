@@ -22,6 +22,7 @@ LEFT_ALONE = [
     Case({"numpy/__init__.py": "import numpy as np\nnp.float_"}),
 ]
 RUNS_THE_SAME = [
+    ("print(np.trapz([1, 2, 3]))", "4.0"),
     (
         "from numpy.linalg.linalg import LinAlgError, inv\n"
         "print(inv([[2.]]), LinAlgError is np.linalg.LinAlgError)",

@@ -56,6 +56,7 @@ LEFT_ALONE = [
     Case({"lib/a/__init__.py": "from collections import Set", "lib3/a/__init__.py": ""}),
 ]
 RUNS_THE_SAME = [
+    ("import imp, os\nprint(imp.new_module('a').__name__)\ndel imp, os", "a"),
     (
         "import collections as c\nprint(isinstance({}, c.Mapping), c.OrderedDict() == {})",
         "True True",
