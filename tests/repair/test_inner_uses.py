@@ -62,6 +62,7 @@ def f(x):
         "scipy.added = 1\n scipy.added.real",
         "x.create('Made')\n scipy.Made()",
         "pass\nif looks_old():\n def g():\n  scipy.gone",
+        "return hasattr(scipy, 'gone') and scipy.gone",
         "scipy = x\n scipy.gone",
         "def g(a: scipy.gone) -> scipy.gone: pass",
     ],

@@ -28,7 +28,7 @@ _ASKS = re.compile(
     r"(?i:version)|(has|get)attr\(|signature|__main__|\b_*[A-Z][A-Z\d]+(_[A-Z\d]+)+\b"
     r"|(?i:_([lg][te])_?\d|\b(is|has|have)_\w+\b(?!\())"
 )
-_MAKERS = ("setattr", "create", "register", "define", "add")
+_BY_STRING = ("hasattr", "getattr", "setattr", "create", "register", "define", "add")
 _MOST_USES = 1000
 
 
@@ -78,14 +78,16 @@ def inner_uses(
         return provider(name, dependencies) in dependencies
 
     uses: dict[Use, None] = {}
-    # A package may give a library a name itself, also by way of a string.
+    # A package may give a library a name itself, or ask for it first, by way of a string.
     assigned: set[str] = set()
     strings: set[str | None] = set()
     for path in modules_in_use(files, read):
         if any(map(is_wanted, modules_named(read(path)))) and (script := parse(read(path))):
             stores = (it for it in script.nodes if isinstance(it, ast.Attribute))
             assigned.update(*(script.paths(it) for it in stores if isinstance(it.ctx, ast.Store)))
-            strings.update(text_of(it) for call in script.calls(*_MAKERS) for it in call.args[:2])
+            strings.update(
+                text_of(it) for call in script.calls(*_BY_STRING) for it in call.args[:2]
+            )
             if not _FOR_MANY_RELEASES.search(path):
                 uses |= dict.fromkeys(_uses_in(script, path, Reach(script, python), is_wanted))
     kept = (it for it in uses if not f"{it.name}.".startswith(tuple(f"{a}." for a in assigned)))
