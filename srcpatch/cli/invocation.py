@@ -44,17 +44,24 @@ def run_command(
         console.error(error)
         return error.exit_status
     except KeyboardInterrupt:
-        console.close()
-        console.note("Interrupted")
-        return _INTERRUPTED
+        return _interrupted(console)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
+        # Ctrl-C in the wrong place makes a library's clean-up fail, as by closing a file twice.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            return _interrupted(console)
         console.error(_from_system(error))
         return HostError.exit_status
     finally:
         console.close()
+
+
+def _interrupted(console: Console) -> int:
+    console.close()
+    console.note("Interrupted")
+    return _INTERRUPTED
 
 
 def _from_system(error: OSError) -> HostError:

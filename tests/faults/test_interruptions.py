@@ -1,13 +1,16 @@
 """Real signals, sent to a real run as it reaches each step."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 
+from srcpatch.cli.invocation import run_command
 from tests.support.extensions import c_package
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
@@ -63,8 +66,8 @@ def test_the_next_run_works_after_a_stop_at_every_step(project, stop):
             if any(line.startswith(step) for line in run.stderr):
                 run.send_signal(stop)
                 stopped_at.append(step)
-            assert "Traceback" not in run.stderr.read()
-        assert run.returncode in (0, 130, -stop)
+            assert "Traceback" not in (said := run.stderr.read())
+        assert run.returncode in (0, 130, -stop), (step, said)
     assert len(stopped_at) >= len(STEPS) - 2  # a quick step may be over before the signal lands
     project.install("demo")
     assert (project.evaluate("demo"), project.evaluate("helper")) == ("2", "1")
@@ -122,3 +125,14 @@ def test_a_failed_install_leaves_the_previous_version_working(project):
         "demo-1.0.dist-info",
         "demo.py",
     ]
+
+
+def test_a_clean_up_that_fails_after_ctrl_c_is_still_an_interruption(monkeypatch):
+    def command(args, console):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            os.close(-1)
+
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    assert run_command(command, Namespace(quiet=False, json=False, verbose=False)) == 130
