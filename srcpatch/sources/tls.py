@@ -20,7 +20,7 @@ def tls_context(options: IndexOptions, verify: bool = True) -> ssl.SSLContext:
 
 
 def quick_context(options: IndexOptions) -> ssl.SSLContext | None:
-    """Trusts a part of what `tls_context` does: the system's folder of authorities.
+    """Trusts the system's folder of authorities, unless a bundle but the system's is named.
 
     OpenSSL reads from it only the one that a server names, where a bundle takes 40 ms to load.
     """

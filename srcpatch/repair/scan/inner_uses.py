@@ -19,7 +19,7 @@ from srcpatch.repair.rule import REFUSED_CALL
 from srcpatch.repair.rules.python.stdlib_names import is_pythons
 from srcpatch.repair.scan.inner_imports import modules_in_use, modules_named
 
-# NumPy's losses are in a table. The others take long to import, and are never held back.
+# NumPy's losses are in a table. The others take long to import, or have rules of their own.
 _PASSED_OVER = re.compile(
     r"(numpy|torch\w*|tensorflow\w*|jax\w*|setuptools|pkg_resources|pylab|matplotlib\.pyplot)\b"
 )
