@@ -141,5 +141,11 @@ def _failure(plan: Plan, error: BuildError | InputError) -> Failure:
 def _where_the_rest_is(source: Source, error: BuildError | InputError) -> tuple[str, ...]:
     from srcpatch.sources.upstream import checkout_hints
 
-    findings = evidence.findings_in(evidence.read_log(error.log))
-    return checkout_hints(source) if any(it.kind == "source-left-out" for it in findings) else ()
+    log = evidence.read_log(error.log)
+    # A header in quotes is most likely the package's own.
+    is_incomplete = any(
+        it.kind == "source-left-out"
+        or (it.kind == "unknown-header" and f'#include "{it.values["name"]}"' in log)
+        for it in evidence.findings_in(log)
+    )
+    return checkout_hints(source) if is_incomplete else ()

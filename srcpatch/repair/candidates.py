@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from srcpatch.model.finding import Finding
-from srcpatch.model.sets import BuildSettings, MetadataEdits, Patch, PatchSet
+from srcpatch.model.sets import ALWAYS, BuildSettings, MetadataEdits, Patch, PatchSet
 from srcpatch.patching.diff import diff_files
 from srcpatch.repair.editing.lost_names import with_its_module
 from srcpatch.repair.registry import RULES
@@ -41,8 +41,8 @@ def proposals(
                 if rule.is_last_resort != is_last_resort or finding.kind not in rule.kinds:
                     continue
                 proposal = _ask(rule, bench, finding, on_error)
-                if proposal and proposal.fix not in seen:
-                    seen.append(proposal.fix)
+                if proposal and _effect(proposal.fix) not in seen:
+                    seen.append(_effect(proposal.fix))
                     yield proposal
 
 
@@ -75,6 +75,10 @@ def as_patch_set(proposal: Proposal, bench: Workbench) -> PatchSet:
         metadata=fix.metadata,
         checks=fix.checks,
     )
+
+
+def _effect(fix: Fix) -> Fix:
+    return replace(fix, summary="", when=ALWAYS)
 
 
 def _ask(

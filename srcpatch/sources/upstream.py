@@ -40,6 +40,6 @@ def checkout_hints(source: Source) -> tuple[str, ...]:
     tag = tags[0] if tags else f"v{version}"
     doubt = "" if tags else "likely "
     return (
-        f"The sdist lacks code that its repository should have, {doubt}at the tag {tag}. Build"
-        f" that: srcpatch install '{source.name} @ git+{repositories[0]}@{tag}'",
+        f"The sdist seems to lack code. Its repository should have it, {doubt}at the tag {tag}."
+        f" Build that: srcpatch install '{source.name} @ git+{repositories[0]}@{tag}'",
     )

@@ -30,6 +30,10 @@ _HAS_CUDA = "#if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>) && __has_inc
 _CUDA_HEADER = re.compile(r"(c10|ATen)/cuda/.*|cuda(_runtime(_api)?)?\.h")
 _KIND = "torch-api-removed"
 _THC = Moved("1.11", "THC/THCGeneral.h", ())
+_HAS_TENSOR = r"ATen/(?:ATen|(?:core/)?Tensor)\.h|torch/(?:extension|torch|script|all|types)\.h"
+_LACKS_TENSOR = re.compile(
+    r"error: (?=.*incomplete type).*\bat::Tensor|error: .*\bAT_DISPATCH_\w+\W+(?:is undef|was not)"
+)
 _CLUE = r"\b(at|torch|c10|ATen)(::|/)|\bAT_|\bTH[A-Z]|\bTensor\b"
 
 
@@ -53,6 +57,8 @@ def _propose(bench: Workbench, finding: Finding) -> Fix | None:
             changed, since = changed | more, max(since, Version(move.since))
     if any("PYBIND11_MODULE" in it.line for it in bench.findings if it.kind == _KIND):
         changed |= rewritten(sources | changed, _with_bindings)
+    if _LACKS_TENSOR.search(bench.log):
+        changed |= rewritten(sources | changed, _with_tensor)
     for name, header in HEADER_OF.items():
         if (include / header).is_file():
             changed |= _including(bench, sources | changed, name, header)
@@ -136,6 +142,24 @@ def _with_bindings(code: Code) -> Code:
         return code
     spans = (span for name, span in code.includes() if name == "torch/torch.h")
     return code.changed((*span, "#include <torch/extension.h>") for span in spans)
+
+
+def _with_tensor(code: Code) -> Code:
+    """ATen's headers for CUDA used to bring the rest of ATen. CUDAUtils.h still counts on it."""
+    needs = "ATen/cuda/CUDAUtils.h"
+    first = None
+    for name, (start, _) in code.includes():
+        own = [each for it in code.library(name) for each in it.with_headers]
+        names = [name, *(included for it in own for included, _ in it.includes())]
+        if any(re.fullmatch(_HAS_TENSOR, it) for it in names):
+            return code
+        if first is None and name.startswith(("ATen/cuda/", "THC/")):
+            first = start
+        if name == needs:
+            break
+    if first is None or not (needs in code.text or code.uses(r"\bTensor\b|\bAT_DISPATCH_")):
+        return code
+    return code.changed([(first, first, "#include <ATen/ATen.h>\n")])
 
 
 def _guard_cuda_includes(code: Code) -> Code:

@@ -59,6 +59,8 @@ void f(at::Tensor x, at::IntList sizes) {
   THCudaCheck(cudaStreamSynchronize(at::globalContext().getCurrentCUDAStream()));
 }
 """
+UTILITIES_FIRST = "#include <ATen/cuda/CUDAUtils.h>\n#include <torch/extension.h>"
+INCOMPLETE = 'CUDAUtils.h(16): error: incomplete type "at::Tensor" is not allowed'
 
 CHANGED = [
     (
@@ -68,6 +70,10 @@ CHANGED = [
     ),
     ("at::isIntegralType(f(a, b));", "at::isIntegralType(f(a, b), false);"),
     ("extern THCState *state;", ""),
+    *(
+        Case(code, INCOMPLETE, after=f"#include <ATen/ATen.h>\n{code}", facts=OF_TORCH)
+        for code in (UTILITIES_FIRST, "#include <ATen/cuda/CUDAContext.h>\nat::Tensor x;")
+    ),
     ("CHECK_LT(at::f(), 2);", "#include <c10/util/Logging.h>\nTORCH_CHECK_LT(at::f(), 2);"),
     (
         "THCState *state = at::globalContext().lazyInitCUDA();\nlaunch(state);",
@@ -105,6 +111,12 @@ CHANGED = [
     ),
 ]
 LEFT_ALONE = [
+    Case(f"#include <torch/types.h>\n{UTILITIES_FIRST}", INCOMPLETE, facts=OF_TORCH),
+    Case(
+        {"a.cu": f'#include "b.h"\n{UTILITIES_FIRST}', "b.h": "#include <ATen/ATen.h>"},
+        INCOMPLETE,
+        facts=OF_TORCH,
+    ),
     Case("AT_CHECK(x);", "", facts=OF_TORCH, stage="check"),
     Case("AT_CHECK(x);", ""),
     Case("AT_CHECK(x);", "RuntimeError: setup.py gave up", facts=OF_TORCH),
@@ -128,6 +140,12 @@ def test_with_nvcc_and_torch(tmp_path):
     succeed(compiled(tree, "a.cu", torch=torch))
     # What this torch only deprecates stays.
     assert all(it in (tree / "a.cu").read_text() for it in ("IntList", ".data<", "type().is_cuda"))
+
+
+@pytest.mark.real
+def test_a_cuda_header_that_needs_the_rest_of_aten(tmp_path):
+    torch, files = real_torch(), {"a.cu": "#include <ATen/cuda/CUDAUtils.h>\n"}
+    succeed(compiled(repaired(tmp_path, files, "torch-api", "a.cu", torch), "a.cu", torch=torch))
 
 
 def test_a_header_is_included_where_the_compiler_missed_its_name(tmp_path):
