@@ -73,7 +73,7 @@ class Environments:
         name = digest(
             [self.target.base_prefix, self.target.version, self.target.abi],
             [sorted(tool.mark for tool in tools), self.instead],
-            [file_sha256(it) for it in sorted(in_target.BUILD_HOOKS.rglob("*.*")) if _is_code(it)],
+            [file_sha256(it) for it in sorted(in_target.BUILD_HOOKS.glob("*.py"))],
         )[:16]
         with self.store.lock(f"environment {name}"):
             layout = Layout.at(self.store.place("environments", name), self.target)
@@ -107,10 +107,6 @@ class Environments:
             lines = (f"import site; site.addsitedir({str(it)!a})\n" for it in self.instead)
             (layout.site / "zz-srcpatch-target.pth").write_text("".join(lines))
         (layout.root / _READY).write_text(json.dumps(_contents(layout)))
-
-
-def _is_code(path: Path) -> bool:
-    return path.suffix in (".py", ".h")
 
 
 def _listed(requirements: Sequence[str]) -> str:

@@ -49,3 +49,20 @@ def test_0_12_takes_grpcs_other_logger_and_moves_stale_archives(tmp_path):
     assert rule_in(tree / "grpc.BUILD") == {"name": "gpr", "copts": ["-DGPR_POSIX_LOG"], "srcs": []}
     changes = rewrite_tree(tree, (), [main_set("0.12.0")])
     assert changes[0].after == "https://mirror.bazel.build/github.com/grpc/answer.tar.gz"
+
+
+def cuda_set(version):
+    sets = Catalog((), True).candidates("tensorflow", Version(version))
+    return next(it for it in sets if "cuda" in it.requires.versions)
+
+
+def test_1_8_refuses_a_cuda_without_its_libdevice():
+    allowed = cuda_set("1.8.0").requires.versions["cuda"]
+    assert list(allowed.filter(["8.0", "9.0", "10.0", "10.1"])) == ["9.0", "10.0"]
+
+
+def test_the_cuda_sets_look_for_what_configure_demands():
+    old, new = cuda_set("0.12.0").build, cuda_set("1.8.0").build
+    assert {"cupti.h", "libcupti.so"} <= old.stage.keys() & new.stage.keys()
+    assert "driver/libcuda.so.1" in new.stage
+    assert new.env["LD_LIBRARY_PATH"] == "${build.stage}/driver"

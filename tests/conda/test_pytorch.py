@@ -77,3 +77,10 @@ def test_the_set_leaves_every_other_torch_alone():
     assert not any(each.default for each in catalog.sets("torch"))
     for version in ("0.3.0", "0.4.1", "2.13.0"):
         assert not catalog.candidates("torch", Version(version))
+
+
+def test_the_set_pins_its_commit_and_refuses_cmake_4():
+    sets = Catalog((), True).candidates("torch", Version("0.3.1"))
+    [main] = (it for it in sets if it.source)
+    assert main.source.commit.startswith("2b4748011b")
+    assert list(main.requires.versions["cmake"].filter(["3.31", "4.0"])) == ["3.31"]

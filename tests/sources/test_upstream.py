@@ -37,3 +37,16 @@ def test_the_tag_is_named(tmp_path, headers, setup, tag, is_guess):
 
 def test_nothing_is_made_up_without_a_repository(tmp_path):
     assert not hints(tmp_path, "Home-page: https://example.org/demo")
+
+
+@pytest.mark.parametrize(("include", "is_named"), [('"lost.h"', True), ("<lost.h>", False)])
+def test_a_header_of_its_own_that_an_sdist_lacks(project, include, is_named):
+    setup = "from setuptools import *\nsetup(ext_modules=[Extension('demo', ['demo.c'])])\n"
+    files = {
+        "PKG-INFO": f"Metadata-Version: 2.1\nName: demo\nVersion: 1.4\nHome-page: {HOME}\n",
+        "setup.cfg": "[metadata]\nname = demo\nversion = 1.4\n",
+        "setup.py": setup,
+        "demo.c": f"#include {include}\n",
+    }
+    project.sdist("demo", "1.4", files, backend="setuptools")
+    assert (f"git+{HOME}@v1.4" in project.run("install", "demo", status=1).stderr) == is_named
