@@ -152,6 +152,15 @@ def test_a_module_that_links_the_driver_is_loaded_with_its_stub(bench, called, o
     assert bench.check({"fast.so": fast}, name="fast", stub=stub) == {"fast": outcome}
 
 
+def test_the_stub_shows_a_cuda_library_that_would_not_be_found(bench):
+    for name, soname in (("cuda", "libcuda.so.1"), ("curand", "libcurand.so.0")):
+        library = bench.compile("int unused;", f"-Wl,-soname,{soname}")
+        (bench.folder / f"lib{name}.so").write_bytes(library)
+    links = ("-Wl,--no-as-needed", f"-L{bench.folder}", "-lcuda", "-lcurand")
+    files = {"fast.so": bench.compile(EXTENSION % "", *links)}
+    assert bench.check(files, name="fast", stub=bench.folder / "libcuda.so") == {"fast": "failed"}
+
+
 def test_scripts_and_plugins_do_not_fail_a_wheel(bench):
     files = {
         "demo.py": "",

@@ -115,5 +115,5 @@ class Toolchain:
     provisioned: tuple[Path, ...] = ()  # prefixes in the cache that the tools come from
     placeholders: Mapping[str, str] = field(default_factory=dict)  # cuda.home and the like
     libc: str | None = None  # of a sysroot that stands in for the target's
-    library_folders: tuple[Path, ...] = ()  # provisioned: the wheel must carry what it uses
+    library_folders: tuple[Path, ...] = ()  # the wheel must carry what it uses of these
     jobs: int = 1

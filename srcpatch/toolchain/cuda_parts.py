@@ -37,7 +37,8 @@ _PACKAGES = {
 class Parts:
     includes: tuple[Path, ...]
     libraries: tuple[Path, ...]
-    prefixes: tuple[Path, ...] = ()  # provisioned
+    prefixes: tuple[Path, ...]  # provisioned
+    carried: tuple[Path, ...]  # of libraries that the loader would not find
 
 
 def fetch_toolkit(supply: Supply, version: Version) -> Toolkit | None:
@@ -52,6 +53,7 @@ def fetch_toolkit(supply: Supply, version: Version) -> Toolkit | None:
 def parts_of(toolkit: Toolkit, supply: Supply) -> Parts:
     """The toolkit's own folders, then the target's nvidia packages, then what was fetched."""
     homes = pip_folders(supply.target, toolkit.version.major)
+    from_pip = _folders(homes, "lib")
     prefixes = [toolkit.home] if toolkit.kind == "provisioned" and toolkit.home.name else []
     includes = [*toolkit.includes, *_folders(homes, "include")]
     missing = [
@@ -77,11 +79,27 @@ def parts_of(toolkit: Toolkit, supply: Supply) -> Parts:
     stubs = _folders(libraries, "stubs")
     # From CUDA 13 Thrust and CUB are in a folder that nvcc knows of, and the host compiler not.
     includes = [*toolkit.includes, *_folders(toolkit.includes, "cccl"), *_folders(homes, "include")]
+    fetched = [it for it in libraries if any(map(it.is_relative_to, prefixes))]
     return Parts(
         tuple(dict.fromkeys(includes)),
         (*libraries, *_linker_names(libraries, supply), *stubs),
         tuple(prefixes),
+        # torch brings the CUDA libraries that its extensions load.
+        () if supply.needs.links_torch else (*fetched, *_only_from_pip(toolkit, from_pip, supply)),
     )
+
+
+def _only_from_pip(toolkit: Toolkit, folders: Sequence[Path], supply: Supply) -> list[Path]:
+    """But for cuDNN, which opens its own parts by name."""
+    installed = () if toolkit.kind == "pip" else toolkit.libraries
+    links = {
+        path.name: path
+        for folder in folders
+        for path in folder.glob("lib*.so.*")
+        if not path.name.startswith("libcudnn")
+        if not any((it / path.name).exists() for it in installed)
+    }
+    return [folder_of_links(links, supply.store)] if links else []
 
 
 def _can_link_driver(toolkit: Toolkit, supply: Supply) -> bool:

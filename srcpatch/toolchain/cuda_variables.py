@@ -87,13 +87,6 @@ def with_cuda(toolchain: Toolchain, choice: WithCuda, supply: Supply) -> Toolcha
         values[f"{library.name}.major"] = str(library.version.major)
         values[f"{library.name}.include"] = str(library.include)
         values[f"{library.name}.lib"] = str(library.lib)
-    # torch brings the CUDA libraries that its extensions load.
-    fetched = () if supply.needs.links_torch else parts.prefixes
-    carried = [
-        folder
-        for folder in parts.libraries
-        if folder.name != "stubs" and any(map(folder.is_relative_to, fetched))
-    ]
     return replace(
         toolchain,
         cuda=Cuda(
@@ -106,7 +99,7 @@ def with_cuda(toolchain: Toolchain, choice: WithCuda, supply: Supply) -> Toolcha
         env=env,
         placeholders={**toolchain.placeholders, **values},
         provisioned=(*toolchain.provisioned, *parts.prefixes),
-        library_folders=(*toolchain.library_folders, *carried),
+        library_folders=(*toolchain.library_folders, *parts.carried),
     )
 
 

@@ -18,6 +18,7 @@ from srcpatch.wheels.modules import Module
 # Any other failure may come from a call that the stub refused.
 _WHATEVER_THE_DRIVER = re.compile(
     r"undefined symbol: (?!cu[A-Z])|compiled using NumPy 1|numpy\.\w+ size changed|_ARRAY_API"
+    r"|lib(?:cu(?!da\.)|npp|nvrtc|nvjpeg)\w*\.so[.\d]*: cannot open"
 )
 
 

@@ -16,6 +16,7 @@ from srcpatch.repair.editing.scopes import bound_by
 from srcpatch.repair.editing.script import Script, dotted, text_of
 
 # By the old dotted name: "module:name", or the code of a backport that is called BACKPORT.
+# A name that ends in "()" counts only where it is called.
 Replacements = Mapping[str, str]
 
 _MOVED = re.compile(r"([\w.]+):(\w+)")
@@ -32,7 +33,7 @@ def sieve(table: Replacements, gone: Iterable[str]) -> Callable[[bytes], bool]:
     """A quick test that every file which needs parsing passes, and few others."""
     names: dict[bytes, list[bytes]] = defaultdict(list)
     for old in table:
-        names[old.partition(".")[0].encode()].append(old.rpartition(".")[2].encode())
+        names[old.partition(".")[0].encode()].append(_last(old).encode())
     patterns = {
         top: re.compile(
             rb"[.'\"](?:%b)\b|\b%b[\w.]*\s+import\s(?:[^(\n]*?|\s*\([^)]*?)(?:\*|\\|\b(?:%b)\b)"
@@ -72,7 +73,7 @@ class Renamer:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
             if not self._reach.is_dead(node)
         }
-        lasts = {old.rpartition(".")[2] for old in self._table}
+        lasts = set(map(_last, self._table))
         for node in self._script.nodes:
             if isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 if self._matters(node, "ImportError"):
@@ -83,6 +84,8 @@ class Renamer:
                     self.names.append(asked)
             elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 paths = self._meanings(node) if node.attr in lasts else []
+                if paths and getattr(self._script.parents[node], "func", None) is node:
+                    paths += [f"{path}()" for path in paths]
                 old = next((path for path in paths if path in self._table), None)
                 is_restored = restored.get(dotted(node), node.lineno) < node.lineno
                 if old and not is_restored and self._matters(node, "AttributeError"):
@@ -214,8 +217,12 @@ class Renamer:
         return name
 
 
+def _last(old: str) -> str:
+    return old.removesuffix("()").rpartition(".")[2]
+
+
 def _backport_name(old: str) -> str:
-    return "_" + old.replace(".", "_").replace("__", "_")
+    return "_" + old.removesuffix("()").replace(".", "_").replace("__", "_")
 
 
 def _is_third_party(module: str) -> bool:

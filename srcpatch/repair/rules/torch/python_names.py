@@ -4,8 +4,38 @@ from __future__ import annotations
 
 from srcpatch.repair.editing.renaming import moved_from
 
+_COMPLEX_TRANSFORM = """
+def BACKPORT(input, signal_ndim, normalized=False):
+    import torch
+    axes, norm = tuple(range(-signal_ndim, 0)), "ortho" if normalized else "backward"
+    signal = torch.complex(input[..., 0], input[..., 1])
+    return torch.view_as_real(torch.fft.{}(signal, dim=axes, norm=norm))
+"""
+_AS_IT_IS = """
+def BACKPORT(decorated, *options):
+    return decorated
+"""
 LOST: dict[str, dict[str, str]] = {
+    "1.2": {
+        **moved_from("torch", "torch", "btrifact=lu btrisolve=lu_solve trtrs=triangular_solve"),
+        **{
+            f"torch._jit_internal.weak_{name}": _AS_IT_IS
+            for name in ("module", "script", "script_method")
+        },
+    },
     "1.8": {
+        "torch.fft()": _COMPLEX_TRANSFORM.format("fftn"),
+        "torch.ifft": _COMPLEX_TRANSFORM.format("ifftn"),
+        "torch.irfft": """
+def BACKPORT(input, signal_ndim, normalized=False, onesided=True, signal_sizes=()):
+    import torch
+    axes, norm = tuple(range(-signal_ndim, 0)), "ortho" if normalized else "backward"
+    signal = torch.complex(input[..., 0], input[..., 1])
+    sizes = list(signal_sizes or signal.shape[-signal_ndim:])
+    if onesided and not signal_sizes:
+        sizes[-1] = 2 * sizes[-1] - 1
+    return torch.fft.irfftn(signal, s=sizes, dim=axes, norm=norm)
+""",
         "torch.rfft": """
 def BACKPORT(input, signal_ndim, normalized=False, onesided=True):
     import torch
@@ -15,6 +45,9 @@ def BACKPORT(input, signal_ndim, normalized=False, onesided=True):
 """,
     },
     "1.9": {
+        "torch.nn.modules.linear._LinearWithBias": (
+            "torch.nn.modules.linear:NonDynamicallyQuantizableLinear"
+        ),
         "torch._six.container_abcs": "import collections.abc as BACKPORT",
         "torch.nn.modules.utils.container_abcs": "import collections.abc as BACKPORT",
         "torch._six.int_classes": "builtins:int",
@@ -39,7 +72,23 @@ def BACKPORT(tensors):
         tensors.grad.detach_().zero_()
 """,
     },
+    "1.10": {"torch.set_deterministic": "torch:use_deterministic_algorithms"},
+    "1.11": {"torch.hub._download_url_to_file": "torch.hub:download_url_to_file"},
     "1.13": {
+        "torch.eig": """
+def BACKPORT(input, eigenvectors=False):
+    import collections, torch
+    result = collections.namedtuple("eig", "eigenvalues eigenvectors")
+    values, vectors = torch.linalg.eig(input)
+    # Of a conjugate pair, the first column had the real part and the second the imaginary one.
+    vectors = torch.where(values.imag < 0, -vectors.imag, vectors.real)
+    return result(torch.view_as_real(values), vectors if eigenvectors else vectors.new_empty(0))
+""",
+        "torch.matrix_rank": """
+def BACKPORT(input, tol=None, symmetric=False):
+    import torch
+    return torch.linalg.matrix_rank(input, atol=tol, hermitian=symmetric)
+""",
         "torch.onnx.symbolic_registry.register_op": """
 def BACKPORT(opname, op, domain, version):
     import torch.onnx

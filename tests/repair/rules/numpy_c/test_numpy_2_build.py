@@ -13,5 +13,12 @@ def is_for_numpy_2(fix, tree):
     )
 
 
-CHANGED = [Case(WITH_NUMPY, check=is_for_numpy_2)]
+def finds_the_headers(fix, tree):
+    assert b"numpy.get_include()" in fix.files["setup.py"]
+
+
+CHANGED = [
+    Case(WITH_NUMPY, check=is_for_numpy_2),
+    Case({**WITH_NUMPY, "setup.py": "join(numpy, 'core', 'include')"}, check=finds_the_headers),
+]
 LEFT_ALONE = [Case(GENERATED)]
