@@ -8,7 +8,7 @@ import pytest
 
 from srcpatch.in_target.build_hooks.lean_headers import API, FACTORIES
 from srcpatch.in_target.build_hooks.pool import Command
-from srcpatch.in_target.build_hooks.torch_files import attempts
+from srcpatch.in_target.build_hooks.torch_files import attempts, lean_place
 from tests.cuda.machine import write
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
@@ -73,3 +73,13 @@ def test_a_factory_behind_a_macro_is_not_taken_for_atens(tmp_path, monkeypatch):
 def test_a_macro_that_a_file_asks_for_is_not_lost(tmp_path, monkeypatch):
     code = "int main() {\n#if 1 && \\\n  AT_PARALLEL_OPENMP\nreturn 7;\n#endif\n}"
     assert built(tmp_path, monkeypatch, code)[:2] == (7, 0)
+
+
+def test_ccache_sees_one_folder_in_every_build_and_for_every_extension(tmp_path, monkeypatch):
+    places = set()
+    for tree, temp in ((tmp_path / "one", "temp"), (tmp_path / "other", "temp-cuda")):
+        source = write(tree / "csrc/a.cpp")
+        monkeypatch.chdir(tree)
+        command = Command(["g++", "-c", source, "-o", f"build/{temp}{source.with_suffix('.o')}"])
+        places.add(os.path.relpath(lean_place(command, source)))
+    assert places == {"build/csrc/a.o.lean"}

@@ -8,6 +8,7 @@ and is then compiled as its package asked.
 import functools
 import os
 import re
+import threading
 
 API = "torch/csrc/api/include/"
 INCLUDE = re.compile(r"""(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]""")
@@ -55,6 +56,7 @@ WITHOUT_BINDINGS = """\
 #endif
 #pragma GCC poison PYBIND11_VERSION_MAJOR
 """
+writing, written = threading.Lock(), {}
 
 
 def write(source, folders, place):
@@ -67,10 +69,14 @@ def write(source, folders, place):
     copies = lean_copies(root, text)
     if would_change_silently(root, text, copies):
         return []
-    for name, copy in copies.items():
-        os.makedirs(os.path.dirname(os.path.join(place, name)), exist_ok=True)
-        with open(os.path.join(place, name), "w", encoding="latin-1") as file:
-            file.write(copy)
+    with writing:
+        while written.get(place, copies) != copies:
+            place += "+"
+        for name, copy in () if place in written else copies.items():
+            os.makedirs(os.path.dirname(os.path.join(place, name)), exist_ok=True)
+            with open(os.path.join(place, name), "w", encoding="latin-1") as file:
+                file.write(copy)
+        written[place] = copies
     return [place, os.path.join(place, API)]
 
 

@@ -19,15 +19,27 @@ def attempts(command):
     if not command.source.endswith(".cu") and words.count("-g") == 1 and "-g" not in asked:
         words = ["-g1" if word == "-g" else word for word in words]
     places = [at for at, word in enumerate(words) if word.startswith("-I")]
-    source, place, *folders = (
+    source, *folders = (
         os.path.realpath(os.path.join(command.cwd, it))
-        for it in (command.source, command.object + LEAN, *(words[at][2:] for at in places))
+        for it in (command.source, *(words[at][2:] for at in places))
     )
-    lean = ["-I" + folder for folder in lean_headers.write(source, folders, place)]
+    lean = ["-I" + it for it in lean_headers.write(source, folders, lean_place(command, source))]
     if not lean:
         return [words]
     stop = ["-Xcompiler=-Wfatal-errors" if command.source.endswith(".cu") else "-Wfatal-errors"]
     return [words[: places[0]] + lean + stop + words[places[0] :], words]
+
+
+def lean_place(command, source):
+    """ccache's key has it, so it is the same in every build and for every extension."""
+    name = os.path.splitext(os.path.relpath(source))[0].replace(os.pardir + os.sep, "")
+    if command.cwd != os.getcwd():  # ninja's folder
+        folder = command.cwd
+    elif os.path.isabs(command.object):
+        folder = os.path.dirname(command.object)
+    else:
+        folder = os.path.abspath(os.path.dirname(command.object).split(os.sep)[0])
+    return os.path.join(folder, name + ".o" + LEAN)
 
 
 def is_sure_to_repeat(output):
