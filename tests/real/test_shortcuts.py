@@ -138,9 +138,11 @@ PyMODINIT_FUNC PyInit_demo() {
 
     assert built() == (1, 0)
     assert built("--refresh") == (1, 1)
+    write(tmp_path / "patches/demo/1.0/patchset.toml", '[build]\nrequires = ["six"]\n')
+    assert built() == (1, 2)
     edit = '[[edit]]\nfiles = "host.h"\nreplace = "NUMBER 1"\nwith = "NUMBER 2"\n'
     write(tmp_path / "patches/demo/1.0/patchset.toml", edit)
-    assert built() == (2, 1)
+    assert built() == (2, 2)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NVCC_APPEND_FLAGS", "-DNUMBER=3")
-        assert built() == (3, 1)
+        assert built() == (3, 2)

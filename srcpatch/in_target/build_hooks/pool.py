@@ -74,7 +74,11 @@ def run(commands):
     links = [it for it in commands if not it.source]
     compiles = list({it.object: it for it in commands if it.source}.values())
     stripped = {word for it in links if STRIP_FLAGS & set(it.words) for word in it.words}
+    # Its name is in ccache's key, and changes with every build requirement that a repair adds.
+    own_headers = os.path.join(sys.prefix, "include")
+    unused = None if any(files for _, _, files in os.walk(own_headers)) else "-I" + own_headers
     for command in compiles:
+        command.words = [word for word in command.words if word != unused]
         if command.object in stripped and "-g" in command.words:
             command.words.append("-g0")
         if command.source.endswith(".cu"):
