@@ -8,7 +8,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from srcpatch.model.finding import Finding
-from srcpatch.repair.editing.build_files import include_folder_line, with_prelude
+from srcpatch.repair.editing.build_files import build_files, include_folder_line, with_prelude
 from srcpatch.repair.editing.c_numpy import for_numpy_2, is_numpy
 from srcpatch.repair.editing.c_sources import c_sources
 from srcpatch.repair.editing.cython_output import with_fitting_cython
@@ -17,7 +17,7 @@ from srcpatch.repair.rule import Fix, RepairRule, requirements
 from srcpatch.repair.workbench import Workbench
 
 _DECLARED = (canonicalize_name("numpy"), canonicalize_name("oldest-supported-numpy"))
-_OLD_FOLDER = re.compile(rb"""\bcore["', /]+include""")
+_OLD_FOLDER = re.compile(r"""\bcore["', /]+include""")
 
 
 def build_for_numpy_2(bench: Workbench, finding: Finding) -> Fix | None:
@@ -32,9 +32,9 @@ def build_for_numpy_2(bench: Workbench, finding: Finding) -> Fix | None:
         remove=(*fix.build.remove, *_DECLARED),
     )
     files = {**fix.files, **for_numpy_2(bench)}
-    script = bench.in_project("setup.py")
-    if bench.has(script) and _OLD_FOLDER.search(bench.read(script)):
-        files |= with_prelude(bench, include_folder_line("numpy"), files.get(script))
+    if any(map(_OLD_FOLDER.search, build_files(bench).values())):
+        script = files.get(bench.in_project("setup.py"))
+        files |= with_prelude(bench, include_folder_line("numpy"), script)
     return replace(fix, summary="Build against NumPy 2", files=files, build=build)
 
 

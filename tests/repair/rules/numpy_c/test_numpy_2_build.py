@@ -19,6 +19,9 @@ def finds_the_headers(fix, tree):
 
 CHANGED = [
     Case(WITH_NUMPY, check=is_for_numpy_2),
-    Case({**WITH_NUMPY, "setup.py": "join(numpy, 'core', 'include')"}, check=finds_the_headers),
+    Case(
+        {**WITH_NUMPY, "setup.py": "", "setup_helper.py": "join(numpy, 'core', 'include')"},
+        check=finds_the_headers,
+    ),
 ]
 LEFT_ALONE = [Case(GENERATED)]
