@@ -31,6 +31,8 @@ _PACKAGES = {
     "cuda_profiler_api": "cuda-profiler-api",
     "libcuda.so": "cuda-driver-dev",
 }
+# Not cuDNN or NCCL: a build may have linked the system's, and cuDNN opens its own parts by name.
+_OF_A_TOOLKIT = re.compile(r"lib(?:cu(?!dnn)|npp|nvjpeg|nvrtc|nvJitLink)")
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,12 @@ def parts_of(toolkit: Toolkit, supply: Supply) -> Parts:
 
 
 def _only_from_pip(toolkit: Toolkit, folders: Sequence[Path], supply: Supply) -> list[Path]:
-    """But for cuDNN, which opens its own parts by name."""
     installed = () if toolkit.kind == "pip" else toolkit.libraries
     links = {
         path.name: path
         for folder in folders
         for path in folder.glob("lib*.so.*")
-        if not path.name.startswith("libcudnn")
+        if _OF_A_TOOLKIT.match(path.name)
         if not any((it / path.name).exists() for it in installed)
     }
     return [folder_of_links(links, supply.store)] if links else []

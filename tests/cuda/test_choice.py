@@ -296,7 +296,7 @@ def test_pips_packages_complete_a_toolkit(machine):
 
 def test_a_library_that_only_pips_packages_have_is_carried(machine):
     write(machine.cuda("13.0") / "lib64/libcudart.so.13")
-    for name in ("libcudart.so.13", "libcurand.so.10"):
+    for name in ("libcudart.so.13", "libcurand.so.10", "libcudnn.so.9", "libnccl.so.2"):
         write(machine.site / "nvidia/cu13/lib" / name)
     [folder] = machine.select(arch="9.0", links_torch=False).library_folders
     assert [it.name for it in folder.iterdir()] == ["libcurand.so.10"]
