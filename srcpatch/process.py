@@ -10,14 +10,18 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from srcpatch.credentials import redact
 from srcpatch.errors import HostError
 from srcpatch.frozen import frozen
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Command = Sequence[str | os.PathLike[str]]
 Item = TypeVar("Item")
@@ -27,7 +31,8 @@ _TAIL_LINES = 200
 _LONGEST_LINE = 1 << 16
 _GRACE_SECONDS = 3
 _WORKERS = 8
-_IDLE_AFTER_SECONDS = 0.25
+_GLANCE_SECONDS = 0.004
+_LONG_WORK_SECONDS = 0.05
 
 _running: set[subprocess.Popen[bytes]] = set()
 _interrupted = threading.Event()
@@ -102,13 +107,20 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
     """After a failure nothing new starts, but running builds finish, so their work is kept."""
     if len(items) < 2:
         return [work(item) for item in items]
-    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+    from concurrent.futures import ThreadPoolExecutor, wait
 
+    futures: list[Future[Result]] = []
+    running: set[Future[Result]] = set()
     with ThreadPoolExecutor(_WORKERS) as pool:
         try:
-            futures = [pool.submit(work, item) for item in items]
-            wait(futures, return_when=FIRST_EXCEPTION)
-            pool.shutdown(cancel_futures=True)
+            for item in items:
+                if len(running) > 1:
+                    done, running = _wait_for_room(running)
+                    if any(it.exception() for it in done):
+                        break
+                futures.append(pool.submit(work, item))
+                running.add(futures[-1])
+            wait(running)
         except KeyboardInterrupt:
             with stopping_children():
                 pool.shutdown(cancel_futures=True)
@@ -116,15 +128,28 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
     return [future.result() for future in futures]
 
 
+def _wait_for_room(running: set[Future[Result]]) -> tuple[set[Future[Result]], set[Future[Result]]]:
+    """Another thread helps where these wait or take long. Quick, busy ones fight over the GIL."""
+    from concurrent.futures import FIRST_COMPLETED, wait
+
+    if len(running) >= _WORKERS:
+        return wait(running, None, FIRST_COMPLETED)
+    before = time.process_time()
+    done, running = wait(running, _GLANCE_SECONDS, FIRST_COMPLETED)
+    if done or time.process_time() - before < _GLANCE_SECONDS / 2:
+        return done, running
+    return wait(running, _LONG_WORK_SECONDS, FIRST_COMPLETED)
+
+
 @contextlib.contextmanager
-def importing_meanwhile(modules: Sequence[str]) -> Iterator[None]:
+def importing_meanwhile(modules: Sequence[str], after_seconds: float) -> Iterator[None]:
     """A block that takes long is waiting for a program: load what of srcpatch comes after it."""
 
     def load() -> None:
         for name in modules:
             importlib.import_module(f"srcpatch.{name}")
 
-    timer = threading.Timer(_IDLE_AFTER_SECONDS, load)
+    timer = threading.Timer(after_seconds, load)
     timer.start()
     try:
         yield

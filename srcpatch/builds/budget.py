@@ -13,6 +13,14 @@ from srcpatch.backends.step import Runner
 from srcpatch.frozen import frozen
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".f", ".f90", ".m", ".mm")
+_IDLE_AFTER_SECONDS = 0.25
+_AFTER_A_BUILD = (
+    *("builds.finishing", "verify.trial", "environments.changes", "environments.recovery"),
+    *("repair.history", "repair.scan.removed", "repair.scan.loaded", "repair.scan.changed"),
+    *("repair.scan.inner_imports", "repair.scan.inner_uses", "repair.rules.numpy.numpy_names"),
+    *("repair.rules.python.library_names", "repair.rules.python.two_to_three_unseen"),
+    *("repair.rules.python.async_as_name", "repair.rules.python.mutable_defaults"),
+)
 
 
 class JobBudget:
@@ -43,7 +51,7 @@ class BudgetedRunner(Runner):
     share: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def __call__(self, command: process.Command, cwd: Path, env: Mapping[str, str]) -> None:
-        with self.share():
+        with self.share(), process.importing_meanwhile(_AFTER_A_BUILD, _IDLE_AFTER_SECONDS):
             super().__call__(command, cwd, env)
 
 

@@ -10,6 +10,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ class Script:
         is_named = self.is_entry or _BUILD_NAME.search(f"{self.path.parent.name}/{self.path.name}")
         return not is_named and self.path.with_name("__init__.py").is_file()
 
-    @property
+    @cached_property
     def code(self) -> str:
         """With no comments or docstrings, nor the arguments of setup() that only list things."""
         return _DATA_ARGUMENT.sub("", _PYTHON_NOISE.sub(lambda found: found[2] or "", self.text))

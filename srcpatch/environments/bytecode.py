@@ -16,10 +16,11 @@ from srcpatch.host.records import installed_files
 from srcpatch.model.target import Target
 from srcpatch.store import Store
 
-# What a build imports, but not first.
+# What a build imports, in its order, but for what it gets to before another Python has started.
 _LATER_IN_SETUPTOOLS = (
-    *("_vendor/more_itertools", "_vendor/packaging", "config", "command"),
-    *("_distutils/compilers", "_distutils/command"),
+    *("_vendor/backports/tarfile/__init__", "../packaging/**/*", "dist", "discovery", "config/*"),
+    *("command/bdist_[ew]*", "command/egg_info", "_distutils/compilers/C/base", "command/build*"),
+    *("_distutils/command/build*", "_distutils/command/install", "_distutils/command/sdist"),
 )
 
 
@@ -28,10 +29,10 @@ def compile_ahead(site: Path, python: Path) -> None:
 
     def run() -> None:
         with suppress(HostError, KeyboardInterrupt):  # Python 2 fails too, which does no harm
-            process.capture([python, "-ISm", "compileall", "-q", *folders])
+            process.capture([python, "-ISm", "compileall", "-q", *files])
 
-    folders = [path for it in _LATER_IN_SETUPTOOLS if (path := site / "setuptools" / it).is_dir()]
-    if folders:
+    setuptools = site / "setuptools"
+    if files := [file for it in _LATER_IN_SETUPTOOLS for file in setuptools.glob(f"{it}.py")]:
         threading.Thread(target=run).start()
 
 

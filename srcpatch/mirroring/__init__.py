@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from srcpatch.credentials import redact
-from srcpatch.mirroring import cmake, starlark
 from srcpatch.mirroring.redirects import Redirects, Splice
 from srcpatch.model.sets import PatchSet
 from srcpatch.model.settings import Mirror
@@ -61,6 +60,8 @@ def rewrite_tree(
 
 
 def _build_files(tree: Path) -> Iterator[tuple[Path, Callable[[str, Redirects], Iterable[Splice]]]]:
+    from srcpatch.mirroring import cmake, starlark  # most builds have no mirror
+
     for folder, below, names in os.walk(tree):
         below[:] = sorted(name for name in below if name != ".git")
         for name in sorted(names):

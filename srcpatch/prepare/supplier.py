@@ -33,7 +33,6 @@ from srcpatch.once import Once
 from srcpatch.plan.make import TORCH, build_key, merge_build, merge_metadata
 from srcpatch.prepare.tools import BuildTools, settings_key
 from srcpatch.prepare.wheel_repair import WheelRepair
-from srcpatch.process import importing_meanwhile
 from srcpatch.repair.memory import Memory, content_of
 from srcpatch.resolve.solver import Solver
 from srcpatch.sources.fetcher import Fetcher
@@ -42,12 +41,6 @@ from srcpatch.wheels.metadata import parse_metadata, read_metadata
 
 if TYPE_CHECKING:
     from srcpatch.repair.benches import Benches
-
-_AFTER_A_BUILD = (
-    *("builds.finishing", "verify.trial", "environments.changes", "repair.history"),
-    *("repair.scan.removed", "repair.scan.loaded", "repair.scan.changed"),
-    *("repair.scan.inner_imports", "repair.rules.numpy.numpy_names", "repair.editing.python_2"),
-)
 
 
 class Supplier:
@@ -202,8 +195,7 @@ class Supplier:
             inputs = replace(inputs, pins=None)
 
         def make() -> Artifact:
-            with importing_meanwhile(_AFTER_A_BUILD):
-                artifact = self._builder.make(plan, inputs, self.environments(inputs))
+            artifact = self._builder.make(plan, inputs, self.environments(inputs))
             if self._settings.verify:
                 self._inspect(artifact)
             return artifact

@@ -15,6 +15,7 @@ from srcpatch.frozen import frozen
 from srcpatch.host import toolkits
 from srcpatch.model.host import Tool
 from srcpatch.model.target import Target
+from srcpatch.process import side_by_side
 from srcpatch.store import Store
 from srcpatch.toolchain.links import folder_of_links
 from srcpatch.toolchain.tools import ToolFinder, program_in
@@ -47,8 +48,7 @@ def default_compilers(
     finder: ToolFinder, target: Target, reporter: Reporter, environ: Mapping[str, str]
 ) -> Compilers:
     """Those that pip would build with."""
-    cc = _compiler(_C, finder, target, reporter, environ)
-    cxx = _compiler(_CXX, finder, target, reporter, environ)
+    cc, cxx = side_by_side(lambda it: _compiler(it, finder, target, reporter, environ), (_C, _CXX))
     env = _redirection(_C, cc, target, environ) | _redirection(_CXX, cxx, target, environ)
     return Compilers(cc, cxx, env)
 

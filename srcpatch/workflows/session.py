@@ -21,6 +21,7 @@ from srcpatch.model.request import Solution, Wanted
 from srcpatch.model.settings import IndexOptions, Settings
 from srcpatch.model.source import Source
 from srcpatch.model.target import Target
+from srcpatch.process import importing_meanwhile
 from srcpatch.sources.fetcher import Fetcher
 from srcpatch.sources.finder import Index
 from srcpatch.sources.locations import local_path
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from srcpatch.prepare.supplier import Supplier
 
 _FIRST_FEW = 8
+_NEW_TARGET_SECONDS = 0.005  # a remembered one is described sooner
 
 
 class Session:
@@ -123,7 +125,8 @@ def open_session(
     """`from_files` are the index options of requirements files."""
     executable = find_python(settings.python, os.environ)
     with open_store(settings.cache_dir, reporter) as store:
-        target = probe_target(executable, store)
+        with importing_meanwhile(("sources.http", "prepare.supplier"), _NEW_TARGET_SECONDS):
+            target = probe_target(executable, store)
         if settings.destination:
             from srcpatch.host.destination import relocated
 
