@@ -30,7 +30,8 @@ class File:
     def calls_of(self, module: str, functions: str) -> Iterator[ast.Call]:
         """By whatever name they were imported, unless that name means something else there."""
         paths = {f"{module}.{function}" for function in functions.split()}
-        for node in self.script.nodes:
+        may_have_it = module == "builtins" or module.partition(".")[0] in self.script.text
+        for node in self.script.nodes if may_have_it else ():
             if isinstance(node, ast.Call) and paths & self.script.paths(node.func):  # noqa: SIM102
                 if self._matters(node, "TypeError"):
                     yield node

@@ -21,18 +21,19 @@ _PYTHON_2_SYNTAX = re.compile(rb"(?m)^\s*(print [^(=]|except [\w.]+, ?\w+:|raise
 _ASKS_FOR_2TO3 = re.compile(r"use_2to3|build_py_2to3|run_2to3|Mixin2to3")
 # Each file by itself, so that one which cannot be parsed stops nothing.
 _CONVERT = """
-import importlib, sys
+import functools, importlib, sys
 library, excluded, listing = sys.argv[1:]
 refactor = importlib.import_module(library + ".refactor")
 fixers = refactor.get_fixers_from_package(library + ".fixes")
 fixers = [name for name in fixers if name.rpartition(".")[2] not in excluded.split()]
 fixers = [name for name in fixers if not name.endswith("fix_sorted")]
-tool = refactor.RefactoringTool(fixers)
-calls = refactor.RefactoringTool(fixers, {"print_function": True})
+@functools.lru_cache()
+def tool(has_print_function):
+    return refactor.RefactoringTool(fixers, {"print_function": has_print_function})
 for line in open(listing, encoding="utf-8").read().splitlines():
-    for each in (calls, tool) if line[0] == "3" else (tool, calls):
+    for has_print_function in (line[0] == "3", line[0] != "3"):
         try:
-            each.refactor_file(line[1:], write=True)
+            tool(has_print_function).refactor_file(line[1:], write=True)
             break
         except Exception as error:
             print(line[1:], repr(error))

@@ -8,7 +8,7 @@ import re
 import sys
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
 from srcpatch.repair.editing.reach import Reach, asks_for_abc
@@ -91,32 +91,27 @@ class Renamer:
                 if old and not is_restored and self._matters(node, "AttributeError"):
                     self._attribute(node, old)
 
-    def drop_imports(self, is_gone: Callable[[str], bool], lent: Iterable[str] = ()) -> list[str]:
+    def drop_imports(self, is_gone: Callable[[str], bool], lent: Collection[str] = ()) -> list[str]:
         """Remove the imports of lost modules that no code needs now; return those still needed.
 
         `lent` are names that other files may take from this one.
         """
         needed = []
-        used = {
-            node.id
-            for node in self._script.nodes
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
-            if not all(isinstance(it, ast.arg) for it in self._script.scopes.definitions(node))
-            if not self._replaced.intersection(self._script.ancestors(node))
-            if not self._reach.is_dead(node)
-        }.union(lent)
-        names = (it for it in self._script.nodes if isinstance(it, ast.Name))
-        deleted = {it.id for it in names if isinstance(it.ctx, ast.Del)}
         for node in self._script.nodes:
-            if isinstance(node, ast.Import) and self._matters(node, "ImportError"):
-                pairs = list(zip(node.names, bound_by(node), strict=True))
-                lost = [(alias, name) for alias, (name, _) in pairs if is_gone(alias.name)]
-                needed += [alias.name for alias, name in lost if name in used]
-                if unused := [alias for alias, name in lost if name not in used]:
+            if isinstance(node, ast.Import):
+                pairs = zip(node.names, bound_by(node), strict=True)
+                lost = {alias: name for alias, (name, _) in pairs if is_gone(alias.name)}
+                if not lost or not self._matters(node, "ImportError"):
+                    continue
+                unused = [a for a, it in lost.items() if it not in lent and not self._is_read(it)]
+                needed += [alias.name for alias in lost if alias not in unused]
+                if unused:
                     rest = ", ".join(ast.unparse(it) for it in node.names if it not in unused)
                     lines = [f"import {rest}"] if rest else []
                     # A module may tidy up with `del`, which needs the name.
-                    lines += [f"{it} = None" for a, it in lost if a in unused and it in deleted]
+                    lines += [
+                        f"{lost[it]} = None" for it in unused if self._uses(lost[it], ast.Del)
+                    ]
                     self._script.replace_statement(node, lines)
                     self.names += [alias.name for alias in unused]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -124,6 +119,18 @@ class Renamer:
                 if is_gone(node.module) and is_left and self._matters(node, "ImportError"):
                     needed.append(node.module)
         return needed
+
+    def _uses(self, name: str, kind: type[ast.expr_context]) -> list[ast.Name]:
+        names = (it for it in self._script.nodes if isinstance(it, ast.Name))
+        return [it for it in names if it.id == name and isinstance(it.ctx, kind)]
+
+    def _is_read(self, name: str) -> bool:
+        return any(
+            not all(isinstance(it, ast.arg) for it in self._script.scopes.definitions(node))
+            and self._replaced.isdisjoint(self._script.ancestors(node))
+            and not self._reach.is_dead(node)
+            for node in self._uses(name, ast.Load)
+        )
 
     def _meanings(self, node: ast.Attribute) -> list[str]:
         """The dotted paths that the node may stand for, going by the imports that run."""

@@ -6,23 +6,21 @@ import ast
 import io
 import re
 import tokenize
-import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
 
 from srcpatch.repair.editing.scopes import Scopes, bound_by
+from srcpatch.repair.editing.syntax import Syntax, shared_syntax
 
 Placed = ast.expr | ast.stmt | ast.keyword
 
 
-def parse(data: bytes) -> Script | None:
-    """None for a file that this Python cannot read."""
+def parse(data: bytes, *, own_tree: bool = False) -> Script | None:
+    """None for a file that this Python cannot read. Only an `own_tree` may be changed in place."""
     try:
         encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         text = data.decode(encoding)
-        return Script(text, encoding, _tree_of(text))
+        return Script(text, encoding, Syntax(text) if own_tree else shared_syntax(text))
     except (SyntaxError, ValueError, RecursionError, LookupError):
         return None
 
@@ -51,9 +49,10 @@ def argument(call: ast.Call, position: int | None, name: str) -> ast.expr | None
 
 
 class Script:
-    def __init__(self, text: str, encoding: str, tree: ast.Module) -> None:
+    def __init__(self, text: str, encoding: str, syntax: Syntax) -> None:
         self.text = text
-        self.tree = tree
+        self.tree = syntax.tree
+        self._syntax = syntax
         self._encoding = encoding
         self._data = text.encode()  # the tree counts columns in UTF-8 bytes
         self._starts = [0, *accumulate(map(len, self._data.splitlines(keepends=True)))]
@@ -62,41 +61,31 @@ class Script:
         self._imports: dict[str, None] = {}
         self._definitions: dict[str, None] = {}
 
-    @cached_property
+    @property
     def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.tree))
+        return self._syntax.nodes
 
     def calls(self, *names: str) -> Iterator[ast.Call]:
         return (n for n in self.nodes if isinstance(n, ast.Call) and called(n) in names)
 
-    @cached_property
+    @property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+        return self._syntax.parents
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            node = self.parents[node]
+        parents = self.parents
+        while node in parents:
+            node = parents[node]
             yield node
 
-    @cached_property
+    @property
     def bindings(self) -> dict[str, set[str]]:
         """What each name is bound to anywhere in the file: a dotted path, or "" for a value."""
-        found: dict[str, set[str]] = defaultdict(set)
-        for node in self.nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for name, path in bound_by(node):
-                    found[name].add(path)
-            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                found[node.id].add("")
-            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                found[node.name].add("")
-            elif isinstance(node, ast.arg):
-                found[node.arg].add("")
-        return dict(found)
+        return self._syntax.bindings
 
-    @cached_property
+    @property
     def scopes(self) -> Scopes:
-        return Scopes(self.tree)
+        return self._syntax.scopes
 
     def values(self, node: ast.expr) -> list[ast.AST]:
         """What was assigned to a name, or the definition where that does not show; else itself."""
@@ -226,7 +215,7 @@ class Script:
                 done = end
         text = b"".join([*pieces, self._data[done:]]).decode()
         try:
-            _tree_of(text)
+            shared_syntax(text)
         except SyntaxError:
             return None
         return text.encode(self._encoding) if text != self.text else None
@@ -244,9 +233,3 @@ class Script:
         if self._definitions:
             text += "".join(f"\n{code}\n\n" for code in self._definitions) + "\n"
         yield at, at, text
-
-
-def _tree_of(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the package's own bad escapes
-        return ast.parse(text)

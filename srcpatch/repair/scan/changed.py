@@ -59,7 +59,7 @@ def find_changed_uses(
 
 def _code(text: bytes) -> str:
     """A statement to a line, with no comments, docstrings or code that has a fallback."""
-    if not (script := parse(text)):
+    if not (script := parse(text, own_tree=True)):
         return ""
 
     def is_left_out(node: ast.AST) -> bool:

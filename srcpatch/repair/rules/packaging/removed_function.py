@@ -56,7 +56,7 @@ def _definitions(wheel: zipfile.ZipFile, module: str) -> tuple[Definitions, list
     """The statement that binds each of a module's names, and the modules that it takes all of."""
     stem = module.replace(".", "/")
     path = next((it for it in (f"{stem}/__init__.py", f"{stem}.py") if it in wheel.namelist()), "")
-    script = parse(wheel.read(path)) if path else None
+    script = parse(wheel.read(path), own_tree=True) if path else None
     package = path.rpartition("/")[0].replace("/", ".")
     known: Definitions = {}
     starred = []
