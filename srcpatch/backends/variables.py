@@ -49,6 +49,8 @@ def build_environ(
         hidden[tree.parent] = "/build"
     if plan.source.kind != "folder":  # work in progress may have the date in its version
         env.setdefault("SOURCE_DATE_EPOCH", _EARLIEST_ZIP_TIME)
+    if plan.source.editable:
+        env["_SRCPATCH_EDITABLE"] = "1"
     env.setdefault("PYTHONHASHSEED", "0")
     if flags := _hide_paths(plan.toolchain.cc, hidden):
         env["CPPFLAGS"] = " ".join(filter(None, [env.get("CPPFLAGS"), *flags]))

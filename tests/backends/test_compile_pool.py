@@ -1,6 +1,8 @@
 """All of a package's files compile in one pool, and each module is what setuptools would make."""
 
 import shutil
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -113,3 +115,22 @@ def test_a_changed_header_or_flag_is_compiled_anew(project):
     project.new_venv()
     project.run("install", "demo", "-j2", env={"CFLAGS": "-DSTEP=7"})
     assert values(project) == ["7", "14"]
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or "-g" not in sysconfig.get_config_var("CFLAGS").split(),
+    reason="needs a Python that asks for debug information in its modules",
+)
+@pytest.mark.parametrize("asker", ["nobody", "package", "user", "editable"])
+def test_variables_are_described_for_a_debugger_only_where_that_is_wanted(project, asker):
+    extra = ["-g"] * (asker == "package")
+    value = "int value(void) { volatile int a_local_name = 1; return a_local_name; }\n"
+    publish(project, f"made('demo', 1, extra_compile_args={extra})", value=value)
+    wanted = ["demo"]
+    if asker == "editable":
+        project.run("source", "demo", "-o", "checkout")
+        wanted = ["-e", "./checkout"]
+    project.run("install", *wanted, env={"CFLAGS": "-g"} if asker == "user" else {})
+    module = Path(project.evaluate("demo", "__file__")).read_bytes()
+    assert b".debug_line" in module
+    assert (b"a_local_name" in module) == (asker != "nobody")

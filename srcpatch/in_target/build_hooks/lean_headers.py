@@ -43,8 +43,8 @@ NEEDED_FOR = {
 }
 for part in ("fft", "linalg", "nested", "sparse", "special"):
     NEEDED_FOR["torch/%s.h" % part] = spaces(part)
-for part in ("data", "enum", "nn", "optim", "serialize"):
-    NEEDED_FOR["torch/%s.h" % part] = FRONTEND
+# A file that names the front end gets no copies at all.
+NEVER_NEEDED = {"torch/%s.h" % part for part in ("data", "enum", "nn", "optim", "serialize")}
 FACTORIES = "torch/csrc/autograd/generated/variable_factories.h"
 UMBRELLAS = ("ATen/ATen.h", "torch/script.h", API + "torch/all.h", API + "torch/types.h")
 # Python.h stays: it brings the <math.h> overloads that a call such as abs(0.5) picks from.
@@ -87,7 +87,7 @@ def lean_copies(root, text):
     factories = sorted(set(re.findall(r"inline at::Tensor (\w+)", real(FACTORIES))))
     named = r"torch::(?:{0})\b|(?<![\w.>])(?<!at::)(?:{0})\s*\(".format("|".join(factories))
     needs = dict(NEEDED_FOR, **{FACTORIES: named})
-    spared = {header for header, need in needs.items() if not re.search(need, text)}
+    spared = NEVER_NEEDED | {it for it, need in needs.items() if not re.search(need, text)}
     copies = {name: without(real(name), spared.__contains__) for name in UMBRELLAS if real(name)}
     if FACTORIES in spared:  # or an unseen torch::zeros would silently mean at::zeros
         refused = "".join("void %s(struct left_out *) = delete;\n" % it for it in factories)

@@ -81,12 +81,24 @@ def run(commands):
         command.words = [word for word in command.words if word != unused]
         if command.object in stripped and "-g" in command.words:
             command.words.append("-g0")
-        if command.source.endswith(".cu"):
+        if not command.source.endswith(".cu"):
+            lighten_debug_info(command)
+        else:
             torch_files.prepare_nvcc(command, spare_jobs=jobs() // len(compiles))
     for failure in compile_all(compiles):
         raise CompileError(failure)
     for failure in filter(None, (it.run() for it in links)):
         raise LinkError(failure)
+
+
+def lighten_debug_info(command):
+    """Python's own -g describes every header's types again in each object. -g1 keeps backtraces."""
+    words, env = command.words, command.env
+    asked = " ".join(env.get(it, "") for it in ("CFLAGS", "CXXFLAGS", "CPPFLAGS")).split()
+    is_wanted = "-g" in asked + words[words.index("-c") :] or "_SRCPATCH_EDITABLE" in env
+    pythons = (sysconfig.get_config_var("CFLAGS") or "").split()
+    if not is_wanted and words.count("-g") == pythons.count("-g"):
+        command.words = ["-g1" if word == "-g" else word for word in words]
 
 
 def compile_all(commands):

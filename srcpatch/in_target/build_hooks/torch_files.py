@@ -14,10 +14,6 @@ def attempts(command):
     words = command.words
     if "-DTORCH_API_INCLUDE_EXTENSION_H" not in words:
         return [words]
-    # Python's own -g describes all of torch's types again in each object. -g1 keeps backtraces.
-    asked = " ".join(command.env.get(name, "") for name in ("CFLAGS", "CXXFLAGS")).split()
-    if not command.source.endswith(".cu") and words.count("-g") == 1 and "-g" not in asked:
-        words = ["-g1" if word == "-g" else word for word in words]
     places = [at for at, word in enumerate(words) if word.startswith("-I")]
     source, *folders = (
         os.path.realpath(os.path.join(command.cwd, it))
