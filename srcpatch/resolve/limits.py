@@ -38,7 +38,7 @@ class Asked:
         for item in (*self.requests, *self.constraints):
             self._about[item.name].append(item)
         self.named = {item.name for item in self.requests if item.name}
-        self.locked = wanted.lock and Locked(wanted.lock, target, fetcher.catalog)
+        self.locked = Locked(wanted.lock, target, fetcher.catalog) if wanted.lock else None
         if self.locked:
             self.locked.refuse_other_requests([*self.requests, *self.constraints])
 
