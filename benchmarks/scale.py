@@ -1,6 +1,6 @@
 """Time srcpatch's commands at a usual size and at ten times it.
 
-    python benchmarks/scale.py [--only NAME,...]
+    python benchmarks/scale.py [--only NAME,...] [--rounds 3]
 
 It needs no network, and 3 GB of room in the temporary folder.
 """
@@ -11,13 +11,14 @@ import argparse
 import io
 import os
 import random
+import statistics
 import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import BIN, measure
+from speed import BIN, Cost, measure
 
 MEGABYTE = 10**6
 
@@ -67,6 +68,19 @@ def log(folder: Path, megabytes: int) -> list[str]:
     return ["explain", "build.log"]
 
 
+def varied_log(folder: Path, megabytes: int) -> list[str]:
+    """No two lines are alike."""
+    lines = (
+        "[{0}/900] /usr/local/cuda/bin/nvcc -O3 -I/usr/include -c kernels/sum{0}.cu -o sum{0}.o\n"
+        "sum{0}.cu:{0}:5: \x1b[35mwarning:\x1b[0m unused variable 'error{0}' [-Wunused-variable]\n"
+    )
+    with (folder / "build.log").open("w") as file:
+        while (size := file.tell()) < megabytes * MEGABYTE:
+            file.writelines(map(lines.format, range(size, size + 1000)))
+        file.write("nvcc fatal   : Unsupported gpu architecture 'compute_61'\n")
+    return ["explain", "build.log"]
+
+
 def patch_sets(folder: Path, count: int) -> list[str]:
     for number in range(count):
         place = folder / f"patches/package{number}/1.0"
@@ -81,24 +95,31 @@ WORK: dict[str, tuple[Callable[[Path, int], list[str]], int]] = {
     "offset-hunks": (offset_hunks, 2000),
     "source-megabytes": (source, 100),
     "log-megabytes": (log, 10),
+    "varied-log-megabytes": (varied_log, 10),
     "patch-sets": (patch_sets, 100),
 }
+
+
+def one_round(name: str, size: int) -> Cost:
+    with tempfile.TemporaryDirectory() as place:
+        folder = Path(place)
+        env = {**os.environ, "SRCPATCH_CACHE_DIR": str(folder / "cache")}
+        return measure([BIN / "srcpatch", *WORK[name][0](folder, size)], folder, env)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--only", default=",".join(WORK), help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
     print("| Work | Usual size | Time | Memory | Time at ten times | Memory at ten times |")
     print("|---|---|---|---|---|---|")
-    for name in parser.parse_args().only.split(","):
-        prepare, size = WORK[name]
-        cells = []
+    for name in args.only.split(","):
+        size, cells = WORK[name][1], []
         for factor in (1, 10):
-            with tempfile.TemporaryDirectory() as place:
-                folder = Path(place)
-                env = {**os.environ, "SRCPATCH_CACHE_DIR": str(folder / "cache")}
-                cost = measure([BIN / "srcpatch", *prepare(folder, size * factor)], folder, env)
-            cells += [f"{cost.seconds:.1f} s", f"{cost.peak_megabytes:.0f} MB"]
+            costs = [one_round(name, size * factor) for _ in range(args.rounds)]
+            cells.append(f"{statistics.median(it.seconds for it in costs):.1f} s")
+            cells.append(f"{statistics.median(it.peak_megabytes for it in costs):.0f} MB")
         print(f"| {name} | {size:,} | {' | '.join(cells)} |", flush=True)
 
 
