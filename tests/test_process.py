@@ -1,6 +1,7 @@
 """Work that runs side by side."""
 
 import threading
+import time
 
 import pytest
 
@@ -34,6 +35,7 @@ def test_after_a_failure_nothing_new_starts_and_what_runs_is_finished():
             failed.set()
             raise ValueError(item)
         failed.wait(30)
+        time.sleep(0.01)  # or hundreds could end before the failing thread gets its next turn
         finished.append(item)
 
     with pytest.raises(ValueError, match="1"):
